@@ -7,6 +7,7 @@ from itertools import product
 import pytest
 
 from tests.notation import GPU, cluster, node, template, volcano_job
+from webhook.inventory.packing import copies
 
 
 def packs(sizes, pods):
@@ -89,3 +90,33 @@ def test_no_feasible_gang_is_refused_and_alike_pods_are_counted_exactly(kinds_of
         refused += not decision.allowed
     assert impossible > 50
     assert refused == impossible if kinds_of_pod == 1 else refused > 0.8 * impossible
+
+
+def test_copies_are_counted_by_whatever_each_node_runs_out_of_first():
+    rng = random.Random(1)
+    for _ in range(200):
+        needs = {
+            GPU: rng.randint(1, 3),
+            "cpu": rng.randint(1, 9) * 1000,
+            "memory": rng.randint(1, 9),
+        }
+        sizes = [
+            {
+                GPU: rng.randint(1, 16),
+                "cpu": rng.randint(1, 64),
+                "memory": rng.randint(1, 64),
+                "pods": rng.randint(1, 9),
+            }
+            for _ in range(rng.randint(1, 8))
+        ]
+        inventory = cluster([node(f"n{i}", has=has) for i, has in enumerate(sizes)]).inventory
+        each = [
+            min(
+                has["pods"],
+                has[GPU] // needs[GPU],
+                has["cpu"] * 1000 // needs["cpu"],
+                has["memory"] // needs["memory"],
+            )
+            for has in sizes
+        ]
+        assert copies(inventory.index, needs, inventory.live) == sum(each), (needs, sizes)

@@ -46,7 +46,8 @@ class Server:
         app = create_app(
             admission.Admission(watcher, output, self.metrics), watcher, self.metrics, certificate
         )
-        self.post = app.test_client().post
+        self.client = app.test_client()
+        self.post = self.client.post
 
     def answer(self, manifest, route="/validate"):
         return self.post(route, json=review(manifest)).json["response"]
@@ -96,6 +97,27 @@ def test_what_is_no_review_gets_a_400(server, route, body):
         400,
         True,
     )
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "status"),
+    [
+        ("POST", "/validate?timeout=3s", 200),
+        ("POST", "/mutate", 200),
+        ("GET", "/validate", 405),
+        ("POST", "/healthz", 405),
+        ("POST", "/validate/", 404),
+        ("POST", "/", 404),
+    ],
+)
+@pytest.mark.parametrize("host", ["gpu-preflight.system.svc:443", "[::1]:8443", ""])
+def test_the_path_and_the_method_choose_the_route(server, method, path, status, host):
+    response = server.client.open(
+        path, method=method, json=review(pod(gpu=1)), environ_overrides={"HTTP_HOST": host}
+    )
+    assert response.status_code == status
+    assert response.content_length == len(response.data)
+    assert response.is_json == (status == 200)
 
 
 def test_two_objects_of_3_mib_are_judged_and_a_larger_body_gets_a_413(server):

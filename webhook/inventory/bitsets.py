@@ -15,7 +15,10 @@ EVERY: Nodes = -1
 
 def from_slots(slots: Collection[int]) -> Nodes:
     if len(slots) <= 8:
-        return sum([1 << slot for slot in slots])
+        nodes = 0
+        for slot in slots:
+            nodes |= 1 << slot
+        return nodes
     bits = bytearray(max(slots) // 8 + 1)
     for slot in slots:
         bits[slot >> 3] |= 1 << (slot & 7)

@@ -98,7 +98,7 @@ class Index:
 
     def matching(self, requirement: Requirement) -> Nodes:
         """Nodes that meet the requirement, or might once all their labels are known."""
-        unlabelled = self.unlabelled(requirement.key)
+        unlabelled = self.has_unlabelled and self.unlabelled(requirement.key)
         if unlabelled and satisfiable((requirement,)):
             return self.stating(requirement) | unlabelled
         return self.stating(requirement)
@@ -112,15 +112,19 @@ class Index:
         return nodes and nodes & ~flags.get(("sized", resource), 0)
 
     def at_least(self, resource: str, amount: int) -> Nodes:
-        planes, unsized = self.sizes.get(resource), self.unsized(resource)
-        if not planes:
-            return unsized
-        if resource not in self._floors:
-            having = bitsets.at_least(planes, 1)
-            self._floors[resource] = bitsets.smallest(planes, having), having
-        # Most requests are below the smallest node, and memory has forty planes.
-        floor, having = self._floors[resource]
-        return (having if amount <= floor else bitsets.at_least(planes, amount)) | unsized
+        nodes = 0
+        if planes := self.sizes.get(resource):
+            # Most requests are below the smallest node, and memory has forty planes.
+            floor, nodes = self._floors.get(resource) or self._floor(resource)
+            if amount > floor:
+                nodes = bitsets.at_least(planes, amount)
+        return nodes | self.unsized(resource) if self._has_unsized else nodes
+
+    def _floor(self, resource: str) -> tuple[int, Nodes]:
+        """The smallest size above 0, and the nodes that have at least that."""
+        planes = self.sizes[resource]
+        having = bitsets.at_least(planes, 1)
+        return self._floors.setdefault(resource, (bitsets.smallest(planes, having), having))
 
     def holding(self, needs: Mapping[str, int], among: Nodes = EVERY) -> Nodes:
         for resource, amount in needs.items():

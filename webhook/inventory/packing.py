@@ -57,7 +57,7 @@ def copies(index: Index, needs: Mapping[str, int], among: Nodes, enough: float =
     while among and count < enough:
         if count + among.bit_count() >= enough:
             return enough
-        fewest = min(_smallest(index, r, among, n) for r, n in needs.items())
+        fewest = _fewest(index, needs, among)
         if fewest == inf:
             return inf
         count += (fewest - depth) * among.bit_count()
@@ -109,6 +109,8 @@ def _groups(batches: list[Batch]) -> Iterator[tuple[Batch, ...]]:
     def covers(large: Batch, small: Batch) -> bool:
         return all(large.needs.get(r, 0) >= n for r, n in small.needs.items() if "/" in r)
 
+    if len(batches) == 1:
+        return iter([tuple(batches)])
     few = batches[:_MOST_GROUPS]
     groups = [batches, *([b for b in batches if covers(b, small)] for small in few), *zip(few)]
     distinct = {tuple(b.name for b in group): tuple(group) for group in groups if group}
@@ -127,7 +129,12 @@ def _cheapest(group: Iterable[Batch], pods: int, resource: str) -> int:
     return amount
 
 
-def _smallest(index: Index, resource: str, among: Nodes, need: int) -> float:
-    """How many times the need goes into the smallest known size."""
-    among &= ~index.unsized(resource)
-    return bitsets.smallest(index.sizes[resource], among) // need if among else inf
+def _fewest(index: Index, needs: Mapping[str, int], among: Nodes) -> float:
+    """How many such pods the tightest of these nodes holds, by its known sizes."""
+    fewest = inf
+    for resource, need in needs.items():
+        # Devices come first and are usually what runs out, which spares the search in memory.
+        enough = index.at_least(resource, need * int(fewest)) if fewest < inf else 0
+        if tighter := among ^ (among & (enough | index.unsized(resource))):
+            fewest = bitsets.smallest(index.sizes[resource], tighter) // need
+    return fewest

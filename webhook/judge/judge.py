@@ -122,12 +122,15 @@ def _find(obj: Workload | Quota, inventory: Inventory, context: Context) -> list
 
 
 def _run_rules(placed: Placed) -> Iterator[_Found]:
+    asked: set[str] = set()
     for name, fit in placed.fits.items():
+        asked.update(fit.demand.resources)
         for rule in POD_RULES:
-            for finding in rule.check(fit):
-                yield _Found(rule, finding, {name: fit}, name)
-    if placed.fits or placed.workload.min_resources:
-        for whole in WORKLOAD_RULES:
+            if not rule.resource or rule.resource in fit.demand.resources:
+                for finding in rule.check(fit):
+                    yield _Found(rule, finding, {name: fit}, name)
+    for whole in WORKLOAD_RULES if placed.fits or placed.workload.min_resources else ():
+        if not whole.resource or whole.resource in asked:
             for finding in whole.check(placed):
                 yield _Found(whole, finding, {name: placed.fits[name] for name in finding.pod_sets})
 

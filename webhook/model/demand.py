@@ -1,5 +1,7 @@
 """What one pod needs from one node."""
 
+from itertools import chain
+
 from msgspec import Struct
 
 from webhook.model.quantity import Quantity
@@ -80,7 +82,7 @@ class Demand(Struct, frozen=True):
 
     @property
     def requirements(self) -> Term:
-        return self.selector + tuple(r for term in self.terms for r in term)
+        return (*self.selector, *chain.from_iterable(self.terms))
 
     @property
     def alternatives(self) -> tuple[Term, ...]:

@@ -68,7 +68,7 @@ class Workload(Struct, frozen=True):
 
     @property
     def is_pod(self) -> bool:
-        return self.kind.key == ("", "Pod")
+        return self.kind.kind == "Pod" and not self.kind.group
 
     @property
     def is_mirror(self) -> bool:

@@ -36,6 +36,8 @@ class Rule(Struct, Generic[Check], frozen=True):
     check: Check
     # Only GKE enforces what the rule says.
     gke_only: bool = False
+    # The rule has nothing to say of an object that doesn't ask for this, and is not run.
+    resource: str = ""
 
 
 class Placed(Struct, frozen=True):

@@ -5,7 +5,7 @@ Two such jobs can each take part of a slice, and then both wait forever.
 
 from collections.abc import Iterator
 
-from webhook.model.vendors import GKE_POOL
+from webhook.model.vendors import GKE_POOL, TPU
 from webhook.rules.base import Finding, Placed, Rule
 from webhook.rules.tpu_shapes import chips, slice_hosts
 
@@ -40,4 +40,4 @@ def check(placed: Placed) -> Iterator[Finding]:
         )
 
 
-RULE = Rule("slice-deadlock", "warn", check, gke_only=True)
+RULE = Rule("slice-deadlock", "warn", check, gke_only=True, resource=TPU)

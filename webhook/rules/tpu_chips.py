@@ -33,4 +33,4 @@ def check(fit: Fit) -> Iterator[Finding]:
     )
 
 
-RULE = Rule("tpu-chips", "deny", check, gke_only=True)
+RULE = Rule("tpu-chips", "deny", check, gke_only=True, resource=TPU)

@@ -51,4 +51,4 @@ def _fix(fit: Fit, missing: list[str]) -> str:
     return f"add {labels} to nodeSelector{chips_too}"
 
 
-RULE = Rule("tpu-labels", "deny", check, gke_only=True)
+RULE = Rule("tpu-labels", "deny", check, gke_only=True, resource=TPU)

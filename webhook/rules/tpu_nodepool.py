@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from webhook.decode import sources
 from webhook.inventory.fit import Fit
 from webhook.inventory.repair import values_among
-from webhook.model.vendors import GKE_POOL
+from webhook.model.vendors import GKE_POOL, TPU
 from webhook.rules.base import Finding, Rule
 from webhook.rules.tpu_shapes import chips
 
@@ -43,4 +43,4 @@ def _is_known(fit: Fit, name: str) -> bool:
     )
 
 
-RULE = Rule("tpu-nodepool", "warn", check, gke_only=True)
+RULE = Rule("tpu-nodepool", "warn", check, gke_only=True, resource=TPU)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from webhook.model.text import plural
 from webhook.model.tpu import SKIP_CHECK
+from webhook.model.vendors import TPU
 from webhook.model.workload import PodSet
 from webhook.rules.base import Finding, Placed, Rule
 from webhook.rules.tpu_shapes import Shape, selected_shapes, slice_hosts
@@ -40,4 +41,4 @@ def check(placed: Placed) -> Iterator[Finding]:
             )
 
 
-RULE = Rule("tpu-slice-size", "warn", check, gke_only=True)
+RULE = Rule("tpu-slice-size", "warn", check, gke_only=True, resource=TPU)

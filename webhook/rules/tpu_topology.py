@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from webhook.inventory.fit import Fit
 from webhook.model.text import series
 from webhook.model.tpu import TPU_TYPES
-from webhook.model.vendors import TPU_TOPOLOGY, TPU_TYPE
+from webhook.model.vendors import TPU, TPU_TOPOLOGY, TPU_TYPE
 from webhook.rules.base import Finding, Rule
 from webhook.rules.tpu_shapes import and_chips, chips, nodes_of, selected_shapes, topologies_for
 
@@ -37,4 +37,4 @@ def check(fit: Fit) -> Iterator[Finding]:
     )
 
 
-RULE = Rule("tpu-topology", "deny", check, gke_only=True)
+RULE = Rule("tpu-topology", "deny", check, gke_only=True, resource=TPU)

@@ -10,6 +10,7 @@ from webhook.cluster.watch import Watcher
 from webhook.model.errors import BadInputError
 from webhook.model.text import printable
 from webhook.server.admission import Admission
+from webhook.server.lean import Answer, LeanFlask
 from webhook.server.metrics import Metrics
 from webhook.server.review import Request, parse_review
 from webhook.server.tls import ServingCertificate
@@ -21,7 +22,7 @@ MAX_BODY_BYTES = 16 * 2**20
 def create_app(
     admission: Admission, watcher: Watcher, metrics: Metrics, certificate: ServingCertificate
 ) -> Flask:
-    app = Flask(__name__, static_folder=None)
+    app = LeanFlask(__name__, static_folder=None)
 
     def review(decide: Callable[[Request], bytes]) -> Response:
         environ = request.environ
@@ -38,7 +39,7 @@ def create_app(
         except BadInputError as error:
             metrics.bad_requests.inc()
             return _text(str(error), 400)
-        return Response(decide(parsed), content_type="application/json")
+        return Answer(decide(parsed))
 
     @app.post("/validate")
     def validate() -> Response:
