@@ -1,4 +1,7 @@
+import gc
 import random
+import sys
+from itertools import count, islice
 
 import pytest
 
@@ -120,3 +123,19 @@ def test_an_index_kept_up_by_changes_answers_like_one_built_afresh(seed):
         assert [(f.rule, f.message) for f in ours.findings] == [
             (f.rule, f.message) for f in theirs.findings
         ]
+
+
+def test_nodes_that_came_and_went_leave_nothing_behind():
+    watched, names = Watched(), map("n-{}".format, count())
+
+    def blocks_after(nodes):
+        for name in islice(names, nodes):
+            manifest = node(name, gpu=4, labels={f"example.com/{name}": f"id-{name}"})
+            watched.put(manifest)
+            watched.put(manifest, delete=True)
+            watched.now += MEMORY_SECONDS / 10
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    with_full_caches = blocks_after(2000)
+    assert blocks_after(2000) - with_full_caches < 500

@@ -6,7 +6,7 @@ Not thread-safe: one writer at a time. The Inventories that it returns are never
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
-from sys import intern
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -205,11 +205,16 @@ def compact(record: Record) -> Record:
     """The record with the strings that it has in common with others shared."""
     if not isinstance(record, Machine):
         return record
+    keys, values = map(_shared, record.labels), map(_shared, record.labels.values())
     return replace(
         record,
-        labels=dict(
-            zip(map(intern, record.labels), map(intern, record.labels.values()), strict=True)
-        ),
-        capacity={intern(name): amount for name, amount in record.capacity.items()},
-        allocatable={intern(name): amount for name, amount in record.allocatable.items()},
+        labels=dict(zip(keys, values, strict=True)),
+        capacity={_shared(name): amount for name, amount in record.capacity.items()},
+        allocatable={_shared(name): amount for name, amount in record.allocatable.items()},
     )
+
+
+@lru_cache(maxsize=4096)
+def _shared(text: str) -> str:
+    """Not `sys.intern`: Python 3.12 would keep every hostname and timestamp for good."""
+    return text

@@ -1,5 +1,6 @@
 """Runs a WSGI application under gunicorn, over TLS."""
 
+import gc
 import socket
 from collections.abc import Callable
 from typing import Any
@@ -43,6 +44,9 @@ class Runner(BaseApplication):  # type: ignore[misc]
             "certfile": str(certificate.files[0]),
             "keyfile": str(certificate.files[1]),
             "ssl_context": lambda _config, _default: certificate.context(),
+            # The collector writes to every object that it visits, so the worker's first deep
+            # collection would copy the 15 MiB of modules that it shares with the master.
+            "pre_fork": lambda _arbiter, _worker: gc.freeze(),
             "worker_exit": lambda _arbiter, _worker: stop(),
             "control_socket_disable": True,
             "forwarded_allow_ips": "",
