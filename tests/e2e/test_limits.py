@@ -11,7 +11,7 @@ import urllib3
 
 from tests.e2e.kubelet import samples
 from tests.e2e.release import plane_fixture, refuses
-from tests.e2e.traffic import connect, head, review
+from tests.e2e.traffic import Traffic, connect, head, review
 from tests.notation import GPU, changed, container, deployment, pod
 from webhook.sandbox.local_webhook import LocalWebhook
 from webhook.sandbox.process import wait_for
@@ -154,3 +154,24 @@ def test_with_a_client_ca_only_its_clients_get_reviews_and_probes_need_none(plan
             status(pki.make_ca(timedelta(days=1)))
         assert status(plane.ca) == 200
         assert len(wait_for(guarded.decisions, "the log")) == 1
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_busy_connections_leave_a_thread_for_the_next_one(plane, threads):
+    def caller():
+        http = stack.enter_context(urllib3.PoolManager(ca_certs=plane.ca_file, retries=False))
+        return lambda: http.request("POST", f"{few.url}/validate", body=review(pod())).status
+
+    with LocalWebhook(plane, flags=[f"--threads={threads}"]) as few, ExitStack() as stack:
+        callers = [stack.enter_context(Traffic(caller(), pause=0)) for _ in range(4)]
+        wait_for(lambda: all(each.outcomes[200] > 20 for each in callers), "every caller's turn")
+
+
+def test_requests_sent_ahead_on_one_connection_are_all_answered(plane, webhook):
+    bodies = [review(pod(), uid=f"ahead-{i}") for i in range(3)]
+    with connect(webhook.port, plane.ca.certificate) as connection:
+        connection.sendall(b"".join(head(len(body)) + body for body in bodies))
+        answers = b""
+        while b"ahead-2" not in answers and (more := connection.recv(4096)):
+            answers += more
+    assert answers.count(b"HTTP/1.1 200") == 3

@@ -20,14 +20,16 @@ from webhook.server.tls import ServingCertificate
 def start():
     app = Flask("worker")
     visited = {id(each) for each in gc.get_objects()}
-    app.get("/")(lambda: {"the master's": id(Flask) in visited, "its own": id(app) in visited})
+    seen = {"the master's": id(Flask) in visited, "its own": id(app) in visited}
+    app.get("/")(lambda: seen | {"batch": gc.get_threshold()[0]})
     return app
 
+gc.set_threshold(50_000)
 Runner(start, list, listen(sys.argv[1]), ServingCertificate(*map(Path, sys.argv[2:]))).run()
 """
 
 
-def test_the_workers_collector_leaves_the_masters_pages_alone(tmp_path):
+def test_the_worker_collects_in_small_batches_and_leaves_the_masters_pages_alone(tmp_path):
     day, address = timedelta(days=1), f"127.0.0.1:{free_port()}"
     ca, pair = pki.make_ca(day), (tmp_path / "tls.crt", tmp_path / "tls.key")
     pki.issue(ca, ["127.0.0.1"], day).write(*pair)
@@ -44,4 +46,4 @@ def test_the_workers_collector_leaves_the_masters_pages_alone(tmp_path):
             server.wait_until(ask, "the server")
     finally:
         server.kill()
-    assert answers == [{"the master's": False, "its own": True}]
+    assert answers == [{"the master's": False, "its own": True, "batch": 700}]

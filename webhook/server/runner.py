@@ -44,9 +44,7 @@ class Runner(BaseApplication):  # type: ignore[misc]
             "certfile": str(certificate.files[0]),
             "keyfile": str(certificate.files[1]),
             "ssl_context": lambda _config, _default: certificate.context(),
-            # The collector writes to every object that it visits, so the worker's first deep
-            # collection would copy the 15 MiB of modules that it shares with the master.
-            "pre_fork": lambda _arbiter, _worker: gc.freeze(),
+            "pre_fork": lambda _arbiter, _worker: _tune_the_collector(),
             "worker_exit": lambda _arbiter, _worker: stop(),
             "control_socket_disable": True,
             "forwarded_allow_ips": "",
@@ -61,3 +59,12 @@ class Runner(BaseApplication):  # type: ignore[misc]
 
     def load(self) -> Flask:
         return self._start()
+
+
+def _tune_the_collector() -> None:
+    # It writes to every object that it visits, so the worker's first deep collection would copy
+    # the 15 MiB of modules that it shares with the master.
+    gc.freeze()
+    # Routing leaves a small cycle behind for each request. Collected in the large batches that
+    # suit the other commands, those would stop every request for 50 ms.
+    gc.set_threshold(700, 10, 100)

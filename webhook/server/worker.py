@@ -21,8 +21,7 @@ from gunicorn.workers.gthread import TConn, ThreadWorker
 # From a request's first byte to its answer's last. The API server waits 3 s by default.
 REQUEST_SECONDS = 10
 _LINGER_SECONDS = 0.5
-_STAY_MILLISECONDS = 2
-_STAY_REQUESTS = 16
+_STAY_MILLISECONDS = 1000
 
 
 class GuardedWorker(ThreadWorker):  # type: ignore[misc]
@@ -51,17 +50,19 @@ class GuardedWorker(ThreadWorker):  # type: ignore[misc]
         self.poller.register(conn.sock, selectors.EVENT_READ, readable)
 
     def handle(self, conn: TConn) -> Any:
-        # Going back through the main loop costs two thread switches, so a busy connection
-        # keeps its thread for a few requests. Not for good: others may be waiting for one.
+        # Going back through the main loop costs nearly as much as a review, so a busy
+        # connection keeps its thread for as long as no other could need it.
         keep = self._handle_one(conn)
-        for _ in range(_STAY_REQUESTS):
-            if not (keep and self.alive and _speaks_again(conn)):
-                break
+        while keep and self.alive and self._has_spare_threads() and _speaks_again(conn):
             keep = self._handle_one(conn)
         if not keep:
             util.close_graceful(conn.sock, timeout=_LINGER_SECONDS)
             util.close(conn.sock)
         return keep
+
+    def _has_spare_threads(self) -> bool:
+        with_threads = self.nr_conns - len(self.keepalived_conns) - len(self.pending_conns)
+        return bool(with_threads <= self.cfg.threads // 2)
 
     def _handle_one(self, conn: TConn) -> Any:
         self._deadlines[conn] = time.monotonic() + REQUEST_SECONDS
@@ -103,6 +104,9 @@ class GuardedWorker(ThreadWorker):  # type: ignore[misc]
 
 
 def _speaks_again(conn: TConn) -> bool:
+    # What was read ahead no longer makes the socket readable.
+    if conn.parser.unreader.buf.getvalue():
+        return True
     poller = select.poll()
     poller.register(conn.sock, select.POLLIN)
     return bool(poller.poll(_STAY_MILLISECONDS))
