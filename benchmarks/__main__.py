@@ -1,8 +1,12 @@
 """Prints the table of docs/performance.md. All traffic stays on 127.0.0.1."""
 
+import os
 import platform
 import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import click
 
@@ -14,10 +18,21 @@ from webhook.sandbox.tools import KUBERNETES_VERSION
 PARTS = ("check", "throughput", "churn", "felt", "report")
 
 
+@contextmanager
+def _large_plane(folder: Path) -> Iterator[ControlPlane]:
+    """It trades memory for CPU, since under churn it has less than a core."""
+    with ExitStack() as stack:
+        with patch.dict(os.environ, GOGC="400"):
+            flags = ["--enable-priority-and-fairness=false"]
+            plane = ControlPlane(folder, scheduler=False, controllers=False, api_server_flags=flags)
+            stack.enter_context(plane)
+        yield plane
+
+
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
 @click.option("--nodes", default=5000, show_default=True)
-@click.option("--seconds", default=4, show_default=True, help="The length of each burst of load.")
+@click.option("--seconds", default=3, show_default=True, help="The length of each burst of load.")
 @click.option("--minutes", default=10.0, show_default=True, help="The length of the churn.")
 def main(parts: tuple[str, ...], nodes: int, seconds: int, minutes: float) -> None:
     """Run the benchmark, or only some PARTS of it."""
@@ -31,13 +46,13 @@ def main(parts: tuple[str, ...], nodes: int, seconds: int, minutes: float) -> No
             commands.growth(folder, nodes)
         if wanted == {"check"}:
             return
-        with ControlPlane(folder / "large", scheduler=False, controllers=False) as large:
+        with _large_plane(folder / "large") as large:
             create_all(large, "/api/v1/nodes", fleet.node, nodes)
             if "throughput" in wanted:
                 with ControlPlane(folder / "small", scheduler=False, controllers=False) as small:
                     create_all(small, "/api/v1/nodes", fleet.node, throughput.SMALL)
                     throughput.run(small, large, nodes, seconds)
-                stages.run(large, nodes)
+                stages.run(large, nodes, seconds)
             if "churn" in wanted:
                 churn.run(large, nodes, seconds, minutes)
             if "felt" in wanted:

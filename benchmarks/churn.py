@@ -1,42 +1,23 @@
-"""One server's life: start-up, tail latency while nodes change, a relist, and memory."""
+"""One server's life: start-up, tail latency while nodes change, a relist, CPU and memory."""
 
 import os
-import re
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from statistics import median
 
-from benchmarks import fleet
-from benchmarks.measure import descendants, load, peak_of, pss, repeating, row, timed, write_reviews
+from benchmarks import fleet, relist
+from benchmarks.kubelets import CHANGES, HEARTBEATS, Kubelets
+from benchmarks.load import Load, load, write_reviews
+from benchmarks.measure import cpu_seconds, descendants, peak_of, pss, row, spread, timed
 from webhook.sandbox.control_plane import ControlPlane
 from webhook.sandbox.local_webhook import LocalWebhook
-from webhook.sandbox.process import wait_for
 
-HEARTBEATS, CHANGES = 100, 5
-_BINDING = ("clusterrolebinding", "bench")
-
-
-@contextmanager
-def _churning(plane: ControlPlane, nodes: int) -> Iterator[list[int]]:
-    def patch(i: int, part: str, field: str, value: str) -> None:
-        path = f"/api/v1/nodes/{fleet.node_name(i * 37 % nodes)}{part}"
-        body = [{"op": "replace", "path": field, "value": value}]
-        plane.api.send("PATCH", path, body, content_type="application/json-patch+json")
-
-    def heartbeat(i: int) -> None:
-        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        patch(i, "/status", "/status/conditions/0/lastHeartbeatTime", now)
-
-    def change(i: int) -> None:
-        if i % 2:
-            patch(i, "", "/metadata/labels/nvidia.com~1gfd.timestamp", str(time.time_ns()))
-        else:
-            patch(i, "/status", "/status/allocatable/memory", f"{2**25 + i}Ki")
-
-    with repeating(heartbeat, HEARTBEATS, threads=4) as beats, repeating(change, CHANGES):
-        yield beats
+ROUNDS = 5
+# A p99 needs some thousands of requests.
+_TAIL_SECONDS = 6
 
 
 @contextmanager
@@ -55,97 +36,103 @@ def _apart(plane: ControlPlane, webhook: LocalWebhook) -> Iterator[None]:
     try:
         yield
     finally:
-        pin(others, cores)
+        pin((*ours, *others), cores)
 
 
-def _grant(plane: ControlPlane) -> None:
-    plane.kubectl(
-        "create", *_BINDING, "--clusterrole=cluster-admin", "--serviceaccount=default:bench"
-    )
+class _Life:
+    def __init__(
+        self, plane: ControlPlane, webhook: LocalWebhook, nodes: int, seconds: int
+    ) -> None:
+        self.reviews = write_reviews(plane.folder, fleet.MIX, nodes)
+        self.kubelets = Kubelets(plane, nodes)
+        self._webhook, self._seconds = webhook, seconds
+        self._load = partial(load, f"{webhook.url}/validate", self.reviews)
 
+    def tail(self, measure: str, disturbed: Callable[[float], Load], target: int = 0) -> None:
+        """Each turn finds its own half load and quiet p99, as a machine's speed drifts."""
+        turns = []
+        for _ in range(ROUNDS):
+            half = self._half_load()
+            turns.append((self._load(_TAIL_SECONDS, half), disturbed(half)))
+        ratios = [busy.p99_ms / quiet.p99_ms for quiet, busy in turns]
+        calm, stirred = (median(run.p99_ms for run in runs) for runs in zip(*turns, strict=True))
+        rate = median(busy.rate for _, busy in turns)
+        row(
+            measure + f" ({target}x)" * bool(target),
+            f"{stirred:.1f} ms against {calm:.1f} ms, at {rate:.0f}/s",
+            spread(ratios),
+            median(ratios) <= target if target else None,
+        )
 
-def _metric(webhook: LocalWebhook, name: str) -> float:
-    text = webhook.http.request("GET", f"{webhook.url}/metrics").data.decode()
-    return float(re.findall(rf"^gpu_preflight_{name} (\S+)", text, re.MULTILINE)[0])
+    def under_churn(self, rate: float) -> Load:
+        with self.kubelets.churning():
+            return self._load(_TAIL_SECONDS, rate)
 
+    def churn_reached(self) -> None:
+        rate, wanted = self.kubelets.take_rate(), HEARTBEATS + CHANGES
+        row(f"Node writes in those turns ({wanted}/s)", f"{rate:.0f}/s", met=rate >= wanted)
 
-def _during_a_relist(
-    plane: ControlPlane, webhook: LocalWebhook, reviews: Path, rate: float
-) -> float:
-    """Taking the server's permissions away for a moment makes it list everything again."""
-    errors = 'watch_errors_total{resource="nodes"}'
-    before = _metric(webhook, errors)
-    plane.kubectl("delete", *_BINDING)
-    wait_for(lambda: _metric(webhook, errors) > before, "the watch to fail")
-    _grant(plane)
-    result = load(f"{webhook.url}/validate", reviews, 5, rate)
-    wait_for(lambda: not _metric(webhook, "unreadable_sources"), "the relist")
-    return result.p99_ms
+    def cpu(self) -> None:
+        def millicores(wait: Callable[[], object]) -> float:
+            pid = self._webhook.process.popen.pid
+            began, used = time.monotonic(), cpu_seconds(pid)
+            wait()
+            return (cpu_seconds(pid) - used) / (time.monotonic() - began) * 1000
+
+        resting = millicores(lambda: time.sleep(20))
+        serving = millicores(lambda: self._load(20, 20))
+        with self.kubelets.churning():
+            watching = millicores(lambda: time.sleep(20))
+        figures = f"{resting:.0f}m, {serving:.0f}m, {watching:.0f}m"
+        row("CPU at rest, at 20 reviews a second, and under churn alone", figures)
+
+    def memory(self, minutes: float) -> None:
+        half, sizes, end = self._half_load(), [], time.monotonic() + minutes * 60
+        self.kubelets.take_rate()
+        with self.kubelets.churning():
+            while not sizes or time.monotonic() < end:
+                self._load(self._seconds, half)
+                sizes.append(pss(self._webhook.process.popen.pid))
+                self._webhook.decision_log.write_bytes(b"")
+        tenth = max(len(sizes) // 10, 1)
+        first, last = median(sizes[:tenth]), median(sizes[-tenth:])
+        writes = self.kubelets.take_rate()
+        row(
+            f"PSS over {minutes:g} minutes of churn at half load (flat: 1.05x)",
+            f"{first:.1f} MiB, then {last:.1f} MiB, at {writes:.0f} writes/s",
+            f"{last / first:.2f}x",
+            last <= 1.05 * first,
+        )
+
+    def _half_load(self) -> float:
+        return self._load(self._seconds).rate / 2
 
 
 def run(plane: ControlPlane, nodes: int, seconds: int, minutes: float) -> None:
-    plane.kubectl("create", "serviceaccount", "bench")
-    _grant(plane)
-    token = plane.kubectl("create", "token", "bench", "--duration=2h").stdout.strip()
-    kubeconfig = plane.write_kubeconfig(plane.folder / "bench", {"token": token})
-    reviews = write_reviews(plane.folder, fleet.MIX, nodes)
+    webhook = LocalWebhook(plane, relist.CONFIG, kubeconfig=relist.account(plane))
     by_kubectl, _ = timed(
         [plane.tools / "kubectl", *plane.kubectl_flags, "get", "nodes", "-o", "json"]
     )
-
-    # Short watches, so that a lost permission is noticed soon.
-    webhook = LocalWebhook(plane, {"staleAfterSeconds": 40}, kubeconfig=kubeconfig)
-    url = f"{webhook.url}/validate"
 
     def memory() -> float:
         return pss(webhook.process.popen.pid) if hasattr(webhook, "process") else 0
 
     began = time.perf_counter()
-    with peak_of(memory, 0.5) as peak, webhook, ExitStack() as stack:
+    with peak_of(memory, 0.5) as peak, webhook:
         ready = time.perf_counter() - began
-        figures = f"{ready:.1f} s against {by_kubectl:.1f} s"
         row(
             "Start to ready, against `kubectl get nodes -o json` (1x)",
-            figures,
+            f"{ready:.1f} s against {by_kubectl:.1f} s",
             f"{ready / by_kubectl:.2f}x",
             ready <= by_kubectl,
         )
-
-        stack.enter_context(_apart(plane, webhook))
-        half = load(url, reviews, seconds).rate / 2
-        quiet = median(load(url, reviews, seconds, half).p99_ms for _ in range(3))
-
-        def tail(measure: str, p99: float) -> None:
-            row(
-                measure,
-                f"{p99:.1f} ms against {quiet:.1f} ms",
-                f"{p99 / quiet:.1f}x",
-                p99 <= 3 * quiet,
-            )
-
-        relists = [_during_a_relist(plane, webhook, reviews, half) for _ in range(3)]
-        tail("p99 at half load during a relist, against quiet (3x)", median(relists))
-
-        with _churning(plane, nodes) as beats:
-            began, sizes, tails = time.monotonic(), [], []
-            while time.monotonic() < began + minutes * 60:
-                tails.append(load(url, reviews, seconds, half))
-                sizes.append(memory())
-                webhook.decision_log.write_bytes(b"")
-            beat_rate = beats[0] / (time.monotonic() - began)
-            tail(
-                "p99 at half load under churn, against quiet (3x)", median(t.p99_ms for t in tails)
-            )
-    rate = median(t.rate for t in tails)
-    achieved = f"{rate:.0f} of {2 * half:.0f} reviews/s, {beat_rate:.0f} heartbeats/s"
-    row("The load reached under churn", achieved)
+        life = _Life(plane, webhook, nodes, seconds)
+        with _apart(plane, webhook):
+            relisting = partial(relist.load_during, plane, webhook, life.reviews)
+            life.tail("p99 at half load during a relist, against quiet", relisting, 3)
+            life.tail("p99 at half load under churn, against quiet", life.under_churn, 3)
+            life.churn_reached()
+        life.tail("The same p99, sharing both cores with the control plane", life.under_churn)
+        life.cpu()
+        life.memory(minutes)
     row("Peak PSS of all processes (150 MiB)", f"{peak[0]:.0f} MiB", "", peak[0] <= 150)
-    tenth = max(len(sizes) // 10, 1)
-    first, last = median(sizes[:tenth]), median(sizes[-tenth:])
-    figures = f"{first:.1f} MiB, then {last:.1f} MiB"
-    row(
-        f"PSS over {minutes:g} minutes of churn (flat: 1.05x)",
-        figures,
-        f"{last / first:.2f}x",
-        last <= 1.05 * first,
-    )

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import defaultdict
 from statistics import median
 
 import yaml
@@ -11,12 +12,14 @@ from benchmarks.measure import row
 from webhook.sandbox.control_plane import ControlPlane
 from webhook.sandbox.local_webhook import LocalWebhook
 
+ROUNDS = 6
 _PLAIN_MANIFESTS = "deploy/manifests.yaml"
+_NO_RULES = '{"webhooks": [{"name": "mutate.gpu-preflight.local", "rules": null}]}'
 
 
 def _creations(plane: ControlPlane, limits: fleet.Json) -> list[float]:
     times = []
-    for i in range(200):
+    for i in range(100):
         pod = fleet.pod(f"felt-{i}", limits)
         began = time.perf_counter()
         plane.api.send("POST", "/api/v1/namespaces/default/pods", pod)
@@ -49,22 +52,25 @@ def run(plane: ControlPlane) -> None:
         "matchConditions"
     ]
     pods: dict[str, fleet.Json] = {"GPU": {fleet.GPU: "1"}, "CPU-only": {}}
-    without: dict[str, list[float]] = {name: [] for name in pods}
-    with_it: dict[str, list[float]] = {name: [] for name in pods}
+    times: dict[tuple[str, str], list[float]] = defaultdict(list)
+
+    def create(called: str) -> None:
+        for name, limits in pods.items():
+            times[name, called] += _creations(plane, limits)
+
     with LocalWebhook(plane) as webhook:
-        for _ in range(3):
-            for name, limits in pods.items():
-                without[name] += _creations(plane, limits)
+        for _ in range(ROUNDS):
+            create("neither")
             webhook.register(matchConditions=conditions)
-            for name, limits in pods.items():
-                with_it[name] += _creations(plane, limits)
+            create("both")
+            # Unless fixes are on, the chart has the mutating webhook called for no pod.
+            plane.kubectl("patch", "mutatingwebhookconfiguration", "gpu-preflight", "-p", _NO_RULES)
+            create("validating")
             webhook.unregister()
         slowest = max(_until_a_node_counts(plane, webhook, i) for i in range(20))
     row("Until a new node counts, slowest of 20 (1 s)", f"{slowest:.0f} ms", "", slowest <= 1000)
     for name in pods:
-        a, b = median(with_it[name]), median(without[name])
-        row(
-            f"Creating a {name} pod, against no webhook",
-            f"{a:.1f} ms against {b:.1f} ms",
-            f"{a - b:+.1f} ms",
-        )
+        for called, how in (("validating", ""), ("both", " with fixes on")):
+            a, b = median(times[name, called]), median(times[name, "neither"])
+            figures = f"{a:.1f} ms against {b:.1f} ms"
+            row(f"Creating a {name} pod{how}, against no webhook", figures, f"{a - b:+.1f} ms")

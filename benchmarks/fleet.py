@@ -111,7 +111,9 @@ def _slip(rng: random.Random, word: str) -> str:
 
 
 def subject(kind: str, rng: random.Random, nodes: int) -> Json:
-    model, gpus, _, _ = rng.choice(MODELS)
+    model, gpus, _, gib = rng.choice(MODELS)
+    # With an eight-digit serial, about half of the model's memory.
+    memory = f"{gib // 200 or ''}{SERIAL}Ki"
     limits: Json = {GPU: str(rng.randint(1, gpus))}
     selector = {PRODUCT: model, "topology.kubernetes.io/zone": f"zone-{rng.randrange(3)}"}
     match kind:
@@ -131,13 +133,13 @@ def subject(kind: str, rng: random.Random, nodes: int) -> Json:
             }
         case "mistyped hostname":
             limits, selector = {GPU: "1"}, {HOSTNAME: _slip(rng, node_name(rng.randrange(nodes)))}
-    made = pod(f"train-{SERIAL}", limits, selector, memory=f"{SERIAL}Ki")
+    made = pod(f"train-{SERIAL}", limits, selector, memory)
     if kind == "quota key":
         hard = {f"limits.{GPU}": SERIAL, "requests.cpu": "100"}
         return made | {"kind": "ResourceQuota", "spec": {"hard": hard}}
     if kind == "512-pod gang":
         # A third of one model's nodes can't hold 512 whole-node pods, at either size.
-        made = pod(f"train-{SERIAL}", {GPU: str(gpus)}, selector, memory=f"{SERIAL}Ki")
+        made = pod(f"train-{SERIAL}", {GPU: str(gpus)}, selector, memory)
         pods = {"spec": made["spec"] | {"schedulerName": "volcano"}}
         task = {"name": "worker", "replicas": 512, "template": pods}
         spec = {"schedulerName": "volcano", "minAvailable": 512, "tasks": [task]}

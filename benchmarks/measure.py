@@ -1,30 +1,18 @@
-"""Instruments: load, time and memory."""
+"""Instruments: time, CPU, memory and the server's own metrics."""
 
-import json
 import os
+import re
 import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
-from benchmarks import fleet
 from webhook.sandbox.control_plane import ControlPlane
-from webhook.sandbox.tools import fetch
-
-CONNECTIONS = 16
-
-
-@dataclass(frozen=True)
-class Load:
-    rate: float
-    p99_ms: float
-    requests: int
-    refused: int
-    admitted: int
+from webhook.sandbox.local_webhook import LocalWebhook
 
 
 def row(measure: str, figures: str, result: str = "", met: bool | None = None) -> None:
@@ -32,24 +20,10 @@ def row(measure: str, figures: str, result: str = "", met: bool | None = None) -
     print(f"| {measure} | {figures} | {(result + mark).strip()} |", flush=True)
 
 
-def write_reviews(folder: Path, kinds: tuple[str, ...], nodes: int) -> Path:
-    path = folder / f"reviews-{len(kinds)}-{nodes}.jsonl"
-    path.write_text("\n".join(fleet.reviews(kinds, nodes)) + "\n")
-    return path
-
-
-def load(url: str, reviews: Path, seconds: int, rate: float | None = None) -> Load:
-    """wrk at full speed, or with pauses that bring it near a rate."""
-    pause = max(CONNECTIONS / rate * 1000 - 2, 1) if rate else 0
-    command = [
-        *(fetch("wrk=4.2.0") / "wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout=30s"),
-        *("-s", Path(__file__).with_name("load.lua"), url, "--", reviews, pause),
-    ]
-    printed = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
-    result = Load(**json.loads(printed.stdout.splitlines()[-1]))
-    if not result.requests or result.refused + result.admitted != result.requests:
-        raise RuntimeError(f"{url} did not answer every review: {printed.stdout}")
-    return result
+def spread(ratios: Sequence[float]) -> str:
+    """`0.70x (0.64 to 0.78)`: the median, the least and the most."""
+    digits = 0 if min(ratios) >= 10 else 2
+    return f"{median(ratios):.{digits}f}x ({min(ratios):.{digits}f} to {max(ratios):.{digits}f})"
 
 
 def timed(command: Sequence[object], codes: Iterable[int] = (0,)) -> tuple[float, float]:
@@ -77,6 +51,18 @@ def pss(pid: int) -> float:
     return sum(_mib(each, "smaps_rollup", "Pss") for each in descendants(pid))
 
 
+def cpu_seconds(pid: int) -> float:
+    """The CPU time that a process and its children have used."""
+    stats = (Path(f"/proc/{each}/stat").read_text() for each in descendants(pid))
+    ticks = (int(n) for stat in stats for n in stat.rpartition(") ")[2].split()[11:13])
+    return sum(ticks) / os.sysconf("SC_CLK_TCK")
+
+
+def metric(webhook: LocalWebhook, series: str) -> float:
+    text = webhook.http.request("GET", f"{webhook.url}/metrics").data.decode()
+    return float(re.findall(rf"^gpu_preflight_{re.escape(series)} (\S+)", text, re.MULTILINE)[0])
+
+
 def _mib(pid: int, file: str, field: str) -> float:
     with suppress(OSError, IndexError):
         return (
@@ -87,34 +73,19 @@ def _mib(pid: int, file: str, field: str) -> float:
 
 @contextmanager
 def peak_of(gauge: Callable[[], float], every: float = 0.05) -> Iterator[list[float]]:
-    peak = [0.0]
+    stop, peak = threading.Event(), [0.0]
 
-    def sample(_: int) -> None:
-        peak[0] = max(peak[0], gauge())
+    def sample() -> None:
+        while not stop.wait(every):
+            peak[0] = max(peak[0], gauge())
 
-    with repeating(sample, 1 / every):
-        yield peak
-
-
-@contextmanager
-def repeating(step: Callable[[int], object], rate: float, threads: int = 1) -> Iterator[list[int]]:
-    """Calls `step` with 0, 1, 2... at a rate, in the background. Yields the count so far."""
-    stop, done, began = threading.Event(), [0], time.monotonic()
-
-    def run(i: int) -> None:
-        while not stop.wait(max(began + i / rate - time.monotonic(), 0)):
-            step(i)
-            done[0] += 1
-            i += threads
-
-    with ThreadPoolExecutor(threads) as pool:
-        running = [pool.submit(run, first) for first in range(threads)]
+    with ThreadPoolExecutor(1) as pool:
+        sampling = pool.submit(sample)
         try:
-            yield done
+            yield peak
         finally:
             stop.set()
-    for each in running:
-        each.result()
+    sampling.result()
 
 
 def create_all(plane: ControlPlane, path: str, make: Callable[[int], object], count: int) -> None:

@@ -1,26 +1,39 @@
-"""Where a refusal's time goes, without the server around it."""
+"""Where a refusal's time goes: its stages on their own, in the server, and by function."""
 
+import cProfile
+import pstats
 import time
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 from benchmarks import fleet
-from benchmarks.measure import row
+from benchmarks.load import load, write_reviews
+from benchmarks.measure import metric, row
 from webhook.config import Config
 from webhook.decode.workload import decode_object
+from webhook.inventory.inventory import Inventory
 from webhook.inventory.loading import load_inventory
-from webhook.judge.decision import Context
+from webhook.judge.decision import Context, Decision
 from webhook.judge.judge import decide
 from webhook.sandbox.control_plane import ControlPlane
+from webhook.sandbox.local_webhook import LocalWebhook
 from webhook.server import messages
 from webhook.server.decision_log import log_line
 from webhook.server.review import answer, parse_review
 
+ROUNDS = 5
 
-def run(plane: ControlPlane, nodes: int) -> None:
-    config, spent = Config(), Counter[str]()
-    inventory = load_inventory(plane.api, config)
+
+def _reply(uid: str, decision: Decision) -> bytes:
+    refusal = "" if decision.allowed else messages.refusal(decision, "")
+    notes = messages.audit_annotations(decision)
+    return answer(uid, refusal=refusal, warnings=messages.warnings(decision), audit=notes)
+
+
+def _refuse(bodies: list[bytes], inventory: Inventory) -> Counter[str]:
+    """Each stage's nanoseconds, in all."""
+    spent, kinds = Counter[str](), inventory.config.judged_kinds
 
     def stage(name: str, step: Callable[..., Any], *arguments: object) -> Any:
         began = time.perf_counter_ns()
@@ -28,22 +41,49 @@ def run(plane: ControlPlane, nodes: int) -> None:
         spent[name] += time.perf_counter_ns() - began
         return result
 
-    def reply(uid: str, decision: Any) -> bytes:
-        refusal = "" if decision.allowed else messages.refusal(decision, "")
-        notes = messages.audit_annotations(decision)
-        return answer(uid, refusal=refusal, warnings=messages.warnings(decision), audit=notes)
-
-    reviews = list(fleet.reviews(fleet.REFUSALS, nodes))
-    for i, review in enumerate(reviews):
-        body = review.replace(fleet.SERIAL, str(10**6 + i)).encode()
+    for body in bodies:
         request = stage("JSON", parse_review, body)
-        obj = stage("model", decode_object, request.object, config.judged_kinds, "default")
+        obj = stage("model", decode_object, request.object, kinds, "default")
         decision = stage("fit, rules and fix", decide, obj, inventory, Context(admitted=True))
-        stage("answer", reply, request.uid, decision)
+        stage("answer", _reply, request.uid, decision)
         stage("log", log_line, request, decision, 0, 0)
-    each = ", ".join(f"{name} {ns / len(reviews) / 1000:.0f}" for name, ns in spent.items())
-    row(
-        "A refusal's stages, in one thread",
-        f"{each} µs",
-        f"{spent.total() / len(reviews) / 1000:.0f} µs",
-    )
+    return spent
+
+
+def _by_function(bodies: list[bytes], inventory: Inventory) -> None:
+    with cProfile.Profile() as profile:
+        _refuse(bodies, inventory)
+    # Each function's own time, without the stopwatch's.
+    own = {
+        (file, line, name): seconds
+        for (file, line, name), (_, _, seconds, *_) in pstats.Stats(profile).stats.items()
+        if file != __file__ and "perf_counter" not in name
+    }
+    top = Counter(own).most_common(3)
+    shares = ", ".join(f"`{name}` {spent / sum(own.values()):.0%}" for (*_, name), spent in top)
+    row("The costliest functions, under cProfile", shares, f"{len(own)} in all")
+
+
+def run(plane: ControlPlane, nodes: int, seconds: int) -> None:
+    inventory, spent = load_inventory(plane.api, Config()), Counter[str]()
+    reviews = write_reviews(plane.folder, fleet.REFUSALS, nodes)
+    bodies = [
+        review.replace(fleet.SERIAL, str(2**25 + i)).encode()
+        for i, review in enumerate(reviews.read_text().splitlines())
+    ]
+    # With one thread, the server's histogram holds no time that another request took.
+    with LocalWebhook(plane, flags=["--threads=1"]) as webhook:
+        for _ in range(ROUNDS):
+            spent += _refuse(bodies, inventory)
+            load(f"{webhook.url}/validate", reviews, seconds)
+        total, count = (
+            metric(webhook, f'request_duration_seconds_{part}{{route="validate"}}')
+            for part in ("sum", "count")
+        )
+    alone = {name: ns / ROUNDS / len(bodies) / 1000 for name, ns in spent.items()}
+    each = ", ".join(f"{name} {micro:.0f}" for name, micro in alone.items())
+    row("A refusal's stages, in a loop of their own", f"{each} µs", f"{sum(alone.values()):.0f} µs")
+    served, looped = total / count * 10**6, sum(alone.values()) - alone["JSON"]
+    figures = f"{served:.0f} µs against {looped:.0f} µs"
+    row("Those after JSON, in the server, against the loop", figures, f"{served / looped:.1f}x")
+    _by_function(bodies, inventory)

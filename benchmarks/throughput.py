@@ -3,21 +3,45 @@
 import json
 import socket
 import sys
-from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 from benchmarks import fleet
-from benchmarks.measure import load, pss, row, write_reviews
+from benchmarks.load import load, write_reviews
+from benchmarks.measure import cpu_seconds, pss, row, spread
 from webhook.sandbox.control_plane import ControlPlane
 from webhook.sandbox.local_webhook import LocalWebhook
 from webhook.sandbox.process import Process, free_port
 from webhook.sandbox.tools import fetch
+from webhook.server.runner import DEFAULT_THREADS
 
 SMALL = 50
-ROUNDS = 3
+ROUNDS = 7
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    pid: int
+
+
+@dataclass(frozen=True)
+class Run:
+    server: Server
+    reviews: Path
+    refused: float  # the share of the reviews that must be
+
+    def measure(self, seconds: int) -> tuple[float, float]:
+        """Reviews a second, and the server's CPU time for each in microseconds."""
+        before = cpu_seconds(self.server.pid)
+        result = load(self.server.url, self.reviews, seconds)
+        if abs(result.refused / result.requests - self.refused) > 0.02:
+            raise RuntimeError(f"{self} gave the wrong verdicts: {result}")
+        return result.rate, (cpu_seconds(self.server.pid) - before) / result.requests * 10**6
 
 
 @contextmanager
@@ -35,7 +59,7 @@ def _listening(command: list[object], port: int, log: Path) -> Iterator[Process]
 
 
 @contextmanager
-def _opa(plane: ControlPlane, nodes: int) -> Iterator[tuple[str, Process]]:
+def _opa(plane: ControlPlane, nodes: int) -> Iterator[Server]:
     made = map(fleet.node, range(nodes))
     slim = [
         {"labels": n["metadata"]["labels"], "allocatable": n["status"]["allocatable"]} for n in made
@@ -50,65 +74,70 @@ def _opa(plane: ControlPlane, nodes: int) -> Iterator[tuple[str, Process]]:
         *(Path(__file__).with_name("policy.rego"), data),
     ]
     with _listening(command, port, plane.folder / "opa.log") as process:
-        yield f"https://127.0.0.1:{port}/", process
+        yield Server(f"https://127.0.0.1:{port}/", process.popen.pid)
 
 
 @contextmanager
-def _empty_handler(plane: ControlPlane) -> Iterator[str]:
+def _empty_handler(plane: ControlPlane) -> Iterator[Server]:
     port, pair = free_port(), plane.write_serving_pair("empty")
     command = [sys.executable, "-m", "benchmarks.empty_server", port, *pair]
-    with _listening(command, port, plane.folder / "empty.log"):
-        yield f"https://127.0.0.1:{port}/validate"
+    with _listening(command, port, plane.folder / "empty.log") as process:
+        yield Server(f"https://127.0.0.1:{port}/validate", process.popen.pid)
+
+
+@contextmanager
+def _webhook(plane: ControlPlane, *flags: str) -> Iterator[Server]:
+    with LocalWebhook(plane, flags=flags) as webhook:
+        yield Server(f"{webhook.url}/validate", webhook.process.popen.pid)
+
+
+def _compare(
+    seconds: int, measure: str, first: Run, second: Run, target: float | None = None
+) -> tuple[float, float]:
+    """Prints the row, and returns each side's CPU time for a review.
+
+    The two take turns, and each turn gives a ratio: a machine's speed drifts between turns.
+    """
+    turns = [(*first.measure(seconds), *second.measure(seconds)) for _ in range(ROUNDS)]
+    a, a_cpu, b, b_cpu = map(median, zip(*turns, strict=True))
+    ratios = [turn[0] / turn[2] for turn in turns]
+    row(
+        f"{measure} ({target:g}x)" if target else measure,
+        f"{a:,.0f}/s against {b:,.0f}/s",
+        spread(ratios),
+        median(ratios) >= target if target else None,
+    )
+    return a_cpu, b_cpu
 
 
 def run(small: ControlPlane, large: ControlPlane, nodes: int, seconds: int) -> None:
-    folder = large.folder
-    common, refusals, mix = (
-        {size: write_reviews(folder, kinds, size) for size in (SMALL, nodes)}
-        for kinds in (fleet.COMMON_REFUSALS, fleet.REFUSALS, fleet.MIX)
-    )
-    admitted = write_reviews(folder, ("admitted",), nodes)
-    with ExitStack() as stack:
-        ours = {
-            size: stack.enter_context(LocalWebhook(plane)).url + "/validate"
-            for size, plane in ((SMALL, small), (nodes, large))
-        }
-        single = stack.enter_context(LocalWebhook(large, flags=["--threads=1"])).url + "/validate"
-        opa = {size: stack.enter_context(_opa(large, size)) for size in (SMALL, nodes)}
-        # Each run, with the share of its reviews that must be refused.
-        runs = {
-            "common": (ours[nodes], common[nodes], 1),
-            "opa": (opa[nodes][0], common[nodes], 1),
-            "common small": (ours[SMALL], common[SMALL], 1),
-            "opa small": (opa[SMALL][0], common[SMALL], 1),
-            "admit": (ours[nodes], admitted, 0),
-            "opa admit": (opa[nodes][0], admitted, 0),
-            "refusals small": (ours[SMALL], refusals[SMALL], 1),
-            "refusals": (ours[nodes], refusals[nodes], 1),
-            "empty": (stack.enter_context(_empty_handler(large)), mix[nodes], 0),
-            "mix": (ours[nodes], mix[nodes], 0.5),
-            "one thread": (single, mix[nodes], 0.5),
-        }
-        rates = defaultdict(list)
-        for _ in range(ROUNDS):  # Taking turns spreads the machine's moods over all of them.
-            for name, (url, reviews, share) in runs.items():
-                result = load(url, reviews, seconds)
-                if abs(result.refused / result.requests - share) > 0.02:
-                    raise RuntimeError(f"{name} gave the wrong verdicts: {result}")
-                rates[name].append(result.rate)
-        opa_memory = pss(opa[nodes][1].popen.pid)
+    def reviews(kinds: tuple[str, ...], size: int = nodes) -> Path:
+        return write_reviews(large.folder, kinds, size)
 
-    def compare(measure: str, first: str, second: str, target: float | None = None) -> None:
-        a, b = median(rates[first]), median(rates[second])
-        row(measure, f"{a:,.0f}/s against {b:,.0f}/s", f"{a / b:.2f}x", target and a / b >= target)
+    compare = partial(_compare, seconds)
+    with _webhook(large) as ours, _webhook(small) as ours_small:
+        common = reviews(fleet.COMMON_REFUSALS)
+        with _opa(large, nodes) as opa:
+            against = f"at {nodes:,} nodes, against OPA"
+            compare(f"Refusals {against}", Run(ours, common, 1), Run(opa, common, 1), 20)
+            admitted = reviews(("admitted",))
+            compare(f"Admissions {against}", Run(ours, admitted, 0), Run(opa, admitted, 0))
+            row(f"OPA's memory at {nodes:,} nodes", f"{pss(opa.pid):.0f} MiB")
+        common = reviews(fleet.COMMON_REFUSALS, SMALL)
+        with _opa(small, SMALL) as opa:
+            measure = f"Refusals at {SMALL} nodes, against OPA"
+            compare(measure, Run(ours_small, common, 1), Run(opa, common, 1))
 
-    compare(f"Refusals at {nodes:,} nodes, against OPA (target 20x)", "common", "opa", 20)
-    compare(
-        f"Refusals at {nodes:,} nodes, against {SMALL} (0.8x)", "refusals", "refusals small", 0.8
+        refusals, mix = Run(ours, reviews(fleet.REFUSALS), 1), Run(ours, reviews(fleet.MIX), 0.5)
+        on_few = Run(ours_small, reviews(fleet.REFUSALS, SMALL), 1)
+        compare(f"Refusals at {nodes:,} nodes, against {SMALL}", refusals, on_few, 0.8)
+        with _webhook(large, "--threads=1") as single:
+            measure = f"The mix with {DEFAULT_THREADS} threads, against 1"
+            compare(measure, mix, Run(single, mix.reviews, 0.5))
+        with _empty_handler(large) as empty:
+            compare("The mix, against the empty handler", mix, Run(empty, mix.reviews, 0), 0.7)
+            measure = "Refusals, against the empty handler"
+            cost, floor = compare(measure, refusals, Run(empty, refusals.reviews, 0), 0.7)
+    row(
+        "The CPU time of each", f"{cost:,.0f} µs against {floor:,.0f} µs", f"{cost - floor:+.0f} µs"
     )
-    compare("The mix, against the empty handler (0.7x)", "mix", "empty", 0.7)
-    compare("Refusals alone, against the empty handler (0.7x)", "refusals", "empty", 0.7)
-    compare(f"Refusals at {SMALL} nodes, against OPA", "common small", "opa small")
-    compare(f"Admissions at {nodes:,} nodes, against OPA", "admit", "opa admit")
-    compare("The mix with 128 threads, against 1", "mix", "one thread")
-    row(f"OPA's memory at {nodes:,} nodes", f"{opa_memory:.0f} MiB")
