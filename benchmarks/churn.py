@@ -11,7 +11,7 @@ from statistics import median
 from benchmarks import fleet, relist
 from benchmarks.kubelets import CHANGES, HEARTBEATS, Kubelets
 from benchmarks.load import Load, load, write_reviews
-from benchmarks.measure import cpu_seconds, descendants, peak_of, pss, row, spread, timed
+from benchmarks.measure import cpu_seconds, descendants, peak_of, peak_rss, pss, row, spread, timed
 from webhook.sandbox.control_plane import ControlPlane
 from webhook.sandbox.local_webhook import LocalWebhook
 
@@ -46,22 +46,24 @@ class _Life:
         self.reviews = write_reviews(plane.folder, fleet.MIX, nodes)
         self.kubelets = Kubelets(plane, nodes)
         self._webhook, self._seconds = webhook, seconds
-        self._load = partial(load, f"{webhook.url}/validate", self.reviews)
+        self._load = partial(load, f"{webhook.url}/validate", self.reviews, 0.5)
 
     def tail(self, measure: str, disturbed: Callable[[float], Load], target: int = 0) -> None:
         """Each turn finds its own half load and quiet p99, as a machine's speed drifts."""
-        turns = []
+        turns, asked = [], 0.0
         for _ in range(ROUNDS):
             half = self._half_load()
+            asked += half
             turns.append((self._load(_TAIL_SECONDS, half), disturbed(half)))
         ratios = [busy.p99_ms / quiet.p99_ms for quiet, busy in turns]
         calm, stirred = (median(run.p99_ms for run in runs) for runs in zip(*turns, strict=True))
         rate = median(busy.rate for _, busy in turns)
+        kept_up = sum(busy.rate for _, busy in turns) >= 0.95 * asked
         row(
             measure + f" ({target}x)" * bool(target),
             f"{stirred:.1f} ms against {calm:.1f} ms, at {rate:.0f}/s",
             spread(ratios),
-            median(ratios) <= target if target else None,
+            median(ratios) <= target and kept_up if target else None,
         )
 
     def under_churn(self, rate: float) -> Load:
@@ -101,7 +103,7 @@ class _Life:
             f"PSS over {minutes:g} minutes of churn at half load (flat: 1.05x)",
             f"{first:.1f} MiB, then {last:.1f} MiB, at {writes:.0f} writes/s",
             f"{last / first:.2f}x",
-            last <= 1.05 * first,
+            last <= 1.05 * first and writes >= HEARTBEATS + CHANGES,
         )
 
     def _half_load(self) -> float:
@@ -135,4 +137,6 @@ def run(plane: ControlPlane, nodes: int, seconds: int, minutes: float) -> None:
         life.tail("The same p99, sharing both cores with the control plane", life.under_churn)
         life.cpu()
         life.memory(minutes)
+        resident = peak_rss(descendants(webhook.process.popen.pid)[-1])
     row("Peak PSS of all processes (150 MiB)", f"{peak[0]:.0f} MiB", "", peak[0] <= 150)
+    row("The worker's peak RSS, which no sampling can miss", f"{resident:.0f} MiB")

@@ -34,12 +34,17 @@ def _until_a_node_counts(plane: ControlPlane, webhook: LocalWebhook, i: int) -> 
     review = json.loads(next(fleet.reviews(("admitted",), 1)))
     pinned = {fleet.HOSTNAME: node["metadata"]["name"]}
     review["request"]["object"] = fleet.pod("first", {fleet.GPU: "1"}, pinned)
+
+    def is_admitted() -> bool:
+        answer = webhook.http.request("POST", f"{webhook.url}/validate", json=review).json()
+        return bool(answer["response"]["allowed"])
+
+    if is_admitted():
+        raise RuntimeError("a pod was admitted before its node existed")
     began = time.perf_counter()
     plane.api.send("POST", "/api/v1/nodes", node)
-    while time.perf_counter() < began + 10:
-        answer = webhook.http.request("POST", f"{webhook.url}/validate", json=review).json()
-        if answer["response"]["allowed"]:
-            break
+    while not is_admitted() and time.perf_counter() < began + 10:
+        pass
     elapsed = (time.perf_counter() - began) * 1000
     plane.api.send("DELETE", f"/api/v1/nodes/{node['metadata']['name']}")
     return elapsed

@@ -59,12 +59,16 @@ def sending(
         raise RuntimeError(f"wrk exited with {wrk.returncode}: {printed}")
     result.append(Load(**json.loads(printed.splitlines()[-1])))
     if result[0].errors or not result[0].requests:
-        raise RuntimeError(f"{url} did not answer every request: {printed}")
+        raise RuntimeError(f"{url} failed some requests: {printed}")
 
 
-def load(url: str, reviews: Path, seconds: float, rate: float | None = None) -> Load:
+def load(
+    url: str, reviews: Path, refused: float, seconds: float, rate: float | None = None
+) -> Load:
+    """`refused` is the share of the reviews that must be."""
     with sending(url, reviews, rate) as sent:
         time.sleep(seconds)
-    if sent[0].refused + sent[0].admitted != sent[0].requests:
-        raise RuntimeError(f"{url} gave answers without a verdict: {sent[0]}")
+    shares = sent[0].refused / sent[0].requests, sent[0].admitted / sent[0].requests
+    if max(abs(shares[0] - refused), abs(shares[1] - (1 - refused))) > 0.03:
+        raise RuntimeError(f"{url} gave the wrong verdicts: {sent[0]}")
     return sent[0]

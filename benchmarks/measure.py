@@ -31,7 +31,7 @@ def timed(command: Sequence[object], codes: Iterable[int] = (0,)) -> tuple[float
     began = time.perf_counter()
     child = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
     # The kernel's own peak would count the pages that the child was forked with.
-    with peak_of(lambda: _mib(child.pid, "status", "VmHWM")) as peak:
+    with peak_of(lambda: peak_rss(child.pid)) as peak:
         if child.wait() not in codes:
             raise RuntimeError(f"{command} exited with {child.returncode}")
         seconds = time.perf_counter() - began
@@ -49,6 +49,10 @@ def descendants(pid: int) -> list[int]:
 def pss(pid: int) -> float:
     """The proportional set size of a process and its children, in MiB."""
     return sum(_mib(each, "smaps_rollup", "Pss") for each in descendants(pid))
+
+
+def peak_rss(pid: int) -> float:
+    return _mib(pid, "status", "VmHWM")
 
 
 def cpu_seconds(pid: int) -> float:

@@ -37,7 +37,10 @@ def account(plane: ControlPlane) -> Path:
 
 
 def load_during(plane: ControlPlane, webhook: LocalWebhook, reviews: Path, rate: float) -> Load:
-    """Load from the moment that the nodes can be read again until all of them have been."""
+    """Load from the moment that the nodes can be read again until all of them have been.
+
+    As in any relist, what rests on the nodes only warns meanwhile.
+    """
     _permit(plane, nodes=False)
     wait_for(lambda: metric(webhook, "unreadable_sources"), "the watch to fail")
     with sending(f"{webhook.url}/validate", reviews, rate) as sent:

@@ -75,7 +75,7 @@ def run(plane: ControlPlane, nodes: int, seconds: int) -> None:
     with LocalWebhook(plane, flags=["--threads=1"]) as webhook:
         for _ in range(ROUNDS):
             spent += _refuse(bodies, inventory)
-            load(f"{webhook.url}/validate", reviews, seconds)
+            load(f"{webhook.url}/validate", reviews, 1, seconds)
         total, count = (
             metric(webhook, f'request_duration_seconds_{part}{{route="validate"}}')
             for part in ("sum", "count")

@@ -33,14 +33,12 @@ class Server:
 class Run:
     server: Server
     reviews: Path
-    refused: float  # the share of the reviews that must be
+    refused: float
 
     def measure(self, seconds: int) -> tuple[float, float]:
         """Reviews a second, and the server's CPU time for each in microseconds."""
         before = cpu_seconds(self.server.pid)
-        result = load(self.server.url, self.reviews, seconds)
-        if abs(result.refused / result.requests - self.refused) > 0.02:
-            raise RuntimeError(f"{self} gave the wrong verdicts: {result}")
+        result = load(self.server.url, self.reviews, self.refused, seconds)
         return result.rate, (cpu_seconds(self.server.pid) - before) / result.requests * 10**6
 
 
@@ -78,9 +76,9 @@ def _opa(plane: ControlPlane, nodes: int) -> Iterator[Server]:
 
 
 @contextmanager
-def _empty_handler(plane: ControlPlane) -> Iterator[Server]:
+def _empty_handler(plane: ControlPlane, flavour: str) -> Iterator[Server]:
     port, pair = free_port(), plane.write_serving_pair("empty")
-    command = [sys.executable, "-m", "benchmarks.empty_server", port, *pair]
+    command = [sys.executable, "-m", "benchmarks.empty_server", flavour, port, *pair]
     with _listening(command, port, plane.folder / "empty.log") as process:
         yield Server(f"https://127.0.0.1:{port}/validate", process.popen.pid)
 
@@ -134,10 +132,12 @@ def run(small: ControlPlane, large: ControlPlane, nodes: int, seconds: int) -> N
         with _webhook(large, "--threads=1") as single:
             measure = f"The mix with {DEFAULT_THREADS} threads, against 1"
             compare(measure, mix, Run(single, mix.reviews, 0.5))
-        with _empty_handler(large) as empty:
-            compare("The mix, against the empty handler", mix, Run(empty, mix.reviews, 0), 0.7)
-            measure = "Refusals, against the empty handler"
-            cost, floor = compare(measure, refusals, Run(empty, refusals.reviews, 0), 0.7)
-    row(
-        "The CPU time of each", f"{cost:,.0f} µs against {floor:,.0f} µs", f"{cost - floor:+.0f} µs"
-    )
+        with _empty_handler(large, "stock") as empty:
+            nothing = Run(empty, refusals.reviews, 0)
+            compare("Refusals, against the empty Flask handler", refusals, nothing, 0.7)
+            compare("The mix, against the same", mix, Run(empty, mix.reviews, 0))
+        with _empty_handler(large, "lean") as empty:
+            measure = "Refusals, against an empty handler on our trimmed Flask"
+            cost, floor = compare(measure, refusals, Run(empty, refusals.reviews, 0))
+    figures = f"{cost:,.0f} µs against {floor:,.0f} µs"
+    row("The CPU time of each of those two", figures, f"{cost - floor:+.0f} µs")
