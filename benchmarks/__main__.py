@@ -32,7 +32,7 @@ def _large_plane(folder: Path) -> Iterator[ControlPlane]:
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
 @click.option("--nodes", default=5000, show_default=True)
-@click.option("--seconds", default=3, show_default=True, help="The length of each burst of load.")
+@click.option("--seconds", default=3, show_default=True, help="The length of a round of load.")
 @click.option("--minutes", default=10.0, show_default=True, help="The length of the churn.")
 def main(parts: tuple[str, ...], nodes: int, seconds: int, minutes: float) -> None:
     """Run the benchmark, or only some PARTS of it."""

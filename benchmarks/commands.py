@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 from benchmarks import fleet
 from benchmarks.measure import create_all, row, timed
@@ -61,10 +61,16 @@ def growth(folder: Path, nodes: int) -> None:
         return path
 
     def compare(what: str, small: tuple[Path, Path], large: tuple[Path, Path]) -> None:
-        (t1, m1), (t2, m2) = (
-            min(timed([PROGRAM, "check", m, "--cluster", c], (0, 1)) for _ in range(3))
-            for m, c in (small, large)
-        )
+        def mean_of(count: int, manifest: Path, cluster: Path) -> tuple[float, ...]:
+            runs = [
+                timed([PROGRAM, "check", manifest, "--cluster", cluster], (0, 1))
+                for _ in range(count)
+            ]
+            return tuple(map(mean, zip(*runs, strict=True)))
+
+        # One short run can fall into a moment when the machine is fast, and a long one can't.
+        turns = [(*mean_of(6, *small), *mean_of(1, *large)) for _ in range(3)]
+        t1, m1, t2, m2 = map(mean, zip(*turns, strict=True))
         figures = f"{t1:.1f} s to {t2:.1f} s, {m1:.0f} MiB to {m2:.0f} MiB"
         row(
             f"Ten times the {what} (10x)",

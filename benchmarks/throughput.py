@@ -20,7 +20,7 @@ from webhook.sandbox.tools import fetch
 from webhook.server.runner import DEFAULT_THREADS
 
 SMALL = 50
-ROUNDS = 7
+ROUNDS = 8
 
 
 @dataclass(frozen=True)
@@ -90,13 +90,13 @@ def _webhook(plane: ControlPlane, *flags: str) -> Iterator[Server]:
 
 
 def _compare(
-    seconds: int, measure: str, first: Run, second: Run, target: float | None = None
+    seconds: int, measure: str, first: Run, second: Run, target: float | None = None, turn: int = 1
 ) -> tuple[float, float]:
     """Prints the row, and returns each side's CPU time for a review.
 
-    The two take turns, and each turn gives a ratio: a machine's speed drifts between turns.
+    The two take short turns, and each turn gives a ratio: a machine's speed drifts in seconds.
     """
-    turns = [(*first.measure(seconds), *second.measure(seconds)) for _ in range(ROUNDS)]
+    turns = [(*first.measure(turn), *second.measure(turn)) for _ in range(ROUNDS * seconds // turn)]
     a, a_cpu, b, b_cpu = map(median, zip(*turns, strict=True))
     ratios = [turn[0] / turn[2] for turn in turns]
     row(
@@ -117,7 +117,8 @@ def run(small: ControlPlane, large: ControlPlane, nodes: int, seconds: int) -> N
         common = reviews(fleet.COMMON_REFUSALS)
         with _opa(large, nodes) as opa:
             against = f"at {nodes:,} nodes, against OPA"
-            compare(f"Refusals {against}", Run(ours, common, 1), Run(opa, common, 1), 20)
+            # OPA needs most of a second for its first answers.
+            compare(f"Refusals {against}", Run(ours, common, 1), Run(opa, common, 1), 20, turn=3)
             admitted = reviews(("admitted",))
             compare(f"Admissions {against}", Run(ours, admitted, 0), Run(opa, admitted, 0))
             row(f"OPA's memory at {nodes:,} nodes", f"{pss(opa.pid):.0f} MiB")
