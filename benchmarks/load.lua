@@ -6,7 +6,7 @@
 local ffi = require("ffi")
 ffi.cdef("struct timeval { long seconds, micro; }; int gettimeofday(struct timeval *, void *);")
 
--- The serial numbers of two runs differ too.
+-- Each run starts at another number, so that its patches change something too.
 local lines, serial, clock = {}, 2 ^ 25 + os.time() % 10000 * 1000, ffi.new("struct timeval")
 refused, admitted = 0, 0
 

@@ -1,4 +1,4 @@
-"""Flask without the work on hosts and headers that a web site needs: a tenth of a review's time."""
+"""Flask without the work on hosts and headers that only a web site needs."""
 
 from collections.abc import Iterable
 from wsgiref.types import StartResponse, WSGIEnvironment

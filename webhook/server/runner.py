@@ -11,7 +11,7 @@ from gunicorn.app.base import BaseApplication
 from webhook.server.tls import ServingCertificate
 from webhook.server.worker import GuardedWorker
 
-# Threads start only when all others are busy. They are there for slow clients to sit in.
+# Threads start only when all others are taken. They are there for slow clients to sit in.
 DEFAULT_THREADS = 128
 # The API server closes an idle connection after 90 s. Closing first makes its calls fail.
 _KEEP_ALIVE_SECONDS = 120

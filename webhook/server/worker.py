@@ -50,8 +50,8 @@ class GuardedWorker(ThreadWorker):  # type: ignore[misc]
         self.poller.register(conn.sock, selectors.EVENT_READ, readable)
 
     def handle(self, conn: TConn) -> Any:
-        # Going back through the main loop costs nearly as much as a review, so a busy
-        # connection keeps its thread for as long as no other could need it.
+        # Going back through the main loop costs two thread switches, so a busy connection
+        # keeps its thread for as long as no other could need it.
         keep = self._handle_one(conn)
         while keep and self.alive and self._has_spare_threads() and _speaks_again(conn):
             keep = self._handle_one(conn)
