@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import fleet, relist
-from benchmarks.kubelets import CHANGES, HEARTBEATS, Kubelets
+from benchmarks.kubelets import WRITES, Kubelets
 from benchmarks.load import Load, load, write_reviews
 from benchmarks.measure import cpu_seconds, descendants, peak_of, peak_rss, pss, row, spread, timed
 from webhook.sandbox.control_plane import ControlPlane
@@ -71,8 +71,8 @@ class _Life:
             return self._load(_TAIL_SECONDS, rate)
 
     def churn_reached(self) -> None:
-        rate, wanted = self.kubelets.take_rate(), HEARTBEATS + CHANGES
-        row(f"Node writes in those turns ({wanted}/s)", f"{rate:.0f}/s", met=rate >= wanted)
+        rate = self.kubelets.take_rate()
+        row(f"Node writes in those turns ({WRITES}/s)", f"{rate:.0f}/s", met=rate >= WRITES)
 
     def cpu(self) -> None:
         def millicores(wait: Callable[[], object]) -> float:
@@ -103,7 +103,7 @@ class _Life:
             f"PSS over {minutes:g} minutes of churn at half load (flat: 1.05x)",
             f"{first:.1f} MiB, then {last:.1f} MiB, at {writes:.0f} writes/s",
             f"{last / first:.2f}x",
-            last <= 1.05 * first and writes >= HEARTBEATS + CHANGES,
+            last <= 1.05 * first and writes >= WRITES,
         )
 
     def _half_load(self) -> float:

@@ -9,6 +9,7 @@ from benchmarks.load import NOW, sending
 from webhook.sandbox.control_plane import ControlPlane
 
 HEARTBEATS, CHANGES = 100, 5  # a second
+WRITES = HEARTBEATS + CHANGES
 _BEAT_SECONDS = 10
 _PATCH = "application/strategic-merge-patch+json"
 # Arrivals are random, so asking for a little more keeps a short turn from falling below the rate.
@@ -50,7 +51,7 @@ class Kubelets:
 
     @contextmanager
     def churning(self) -> Iterator[None]:
-        url, rate = f"https://127.0.0.1:{self._plane.port}", (HEARTBEATS + CHANGES) * _MARGIN
+        url, rate = f"https://127.0.0.1:{self._plane.port}", WRITES * _MARGIN
         before = self._revision()
         with sending(url, self._requests, rate, self._headers) as sent:
             yield

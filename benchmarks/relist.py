@@ -1,6 +1,5 @@
 """An account whose permission to read nodes can be taken away, which forces a relist."""
 
-import time
 from pathlib import Path
 
 from benchmarks import fleet
@@ -45,10 +44,6 @@ def load_during(plane: ControlPlane, webhook: LocalWebhook, reviews: Path, rate:
     wait_for(lambda: metric(webhook, "unreadable_sources"), "the watch to fail")
     with sending(f"{webhook.url}/validate", reviews, rate) as sent:
         _permit(plane, nodes=True)
-        for _ in range(200):
-            time.sleep(0.5)  # A scrape is load too.
-            if not metric(webhook, "unreadable_sources"):
-                break
-        else:
-            raise RuntimeError("the relist did not end")
+        # A scrape is load too, so they are few.
+        wait_for(lambda: not metric(webhook, "unreadable_sources"), "the relist", 100, every=0.5)
     return sent[0]

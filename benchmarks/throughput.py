@@ -98,7 +98,7 @@ def _compare(
     """
     turns = [(*first.measure(turn), *second.measure(turn)) for _ in range(ROUNDS * seconds // turn)]
     a, a_cpu, b, b_cpu = map(median, zip(*turns, strict=True))
-    ratios = [turn[0] / turn[2] for turn in turns]
+    ratios = [ours / theirs for ours, _, theirs, _ in turns]
     row(
         f"{measure} ({target:g}x)" if target else measure,
         f"{a:,.0f}/s against {b:,.0f}/s",

@@ -135,7 +135,6 @@ def _change(fit: Fit, requirement: Requirement, among: Nodes) -> Change:
 def _spellings(fit: Fit, key: str) -> list[str]:
     """The key; or, if no node has it, the keys that may have been meant."""
     index, config = fit.inventory.index, fit.inventory.config
-    pinned = [requirement.key for requirement in fit.demand.requirements]
     if key in index.columns or index.choosing(key):
         return [key]
     lower = key.lower()
@@ -149,4 +148,5 @@ def _spellings(fit: Fit, key: str) -> list[str]:
     ]
     # Removing another platform's model label would lose the choice of model.
     is_model = key != TPU_TOPOLOGY and config.is_accelerator_label(key)
+    pinned = [requirement.key for requirement in fit.demand.requirements]
     return slips + [k for k in config.model_labels if is_model and k not in (TPU_TOPOLOGY, *pinned)]

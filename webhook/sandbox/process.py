@@ -30,12 +30,14 @@ def free_port() -> int:
             return port
 
 
-def wait_for(condition: Callable[[], T | None], what: str, seconds: float = 60) -> T:
+def wait_for(
+    condition: Callable[[], T | None], what: str, seconds: float = 60, every: float = 0.05
+) -> T:
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         if time.monotonic() > deadline:
             raise UserError(f"gave up after {seconds:g} s waiting for {what}")
-        time.sleep(0.05)
+        time.sleep(every)
     return result
 
 
