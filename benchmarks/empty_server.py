@@ -8,10 +8,10 @@ from pathlib import Path
 
 from flask import Flask, Response, request
 
+from webhook.server.certificates.tls import ServingCertificate
 from webhook.server.lean import Answer, LeanFlask
 from webhook.server.listener import listen
 from webhook.server.runner import Runner
-from webhook.server.tls import ServingCertificate
 
 _ANSWER = b'{"response":{"allowed":true}}'
 

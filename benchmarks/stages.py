@@ -18,9 +18,9 @@ from webhook.judge.decision import Context, Decision
 from webhook.judge.judge import decide
 from webhook.sandbox.control_plane import ControlPlane
 from webhook.sandbox.local_webhook import LocalWebhook
-from webhook.server import messages
-from webhook.server.decision_log import log_line
-from webhook.server.review import answer, parse_review
+from webhook.server.reviews import messages
+from webhook.server.reviews.decision_log import log_line
+from webhook.server.reviews.review import answer, parse_review
 
 ROUNDS = 5
 

@@ -14,8 +14,8 @@ from tests.program import run
 from webhook.cli.main import COMMANDS, cli
 from webhook.config import Config, parse_config
 from webhook.model.kinds import KINDS
+from webhook.model.logged import Logged
 from webhook.rules import RULES
-from webhook.server.decision_log import Entry
 
 ROOT = Path(__file__).parent.parent
 PAGES = [
@@ -51,7 +51,7 @@ def test_the_configuration_and_log_keys_are_the_real_ones():
     settings, _, log = page("configuration").partition("## The decision log")
     assert set(re.findall(r"^\| `(\w+)` \|", settings, re.MULTILINE)) == keys_of(Config)
     first_cells = "".join(re.findall(r"^\|(.*?)\|", log, re.MULTILINE))
-    assert set(re.findall(r"`(\w+)`", first_cells)) == keys_of(Entry)
+    assert set(re.findall(r"`(\w+)`", first_cells)) == keys_of(Logged)
 
 
 @pytest.mark.parametrize("name", ["configuration", "autoscaled-clusters"])

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.program import run
-from webhook.server import pki
-from webhook.server.tls import ServingCertificate
+from webhook.server.certificates import pki
+from webhook.server.certificates.tls import ServingCertificate
 
 
 def read(folder, name):

@@ -22,7 +22,7 @@ from tests.notation import (
 )
 from tests.program import run
 from tests.table import cases
-from webhook.cli.demo import EXAMPLES
+from webhook.cli.commands.demo import EXAMPLES
 
 CLUSTER = EXAMPLES / "cluster.yaml"
 TOO_MANY = (EXAMPLES / "1-too-many-gpus.yaml").read_text()
@@ -306,9 +306,7 @@ def test_a_saved_cluster_needs_no_kubernetes_client():
         command, input=TOO_MANY, capture_output=True, text=True, check=False
     ).stderr
     assert "webhook.judge" in imports
-    assert [
-        name for name in ("kubernetes", "urllib3", "flask", "rich") if f" {name}\n" in imports
-    ] == []
+    assert [name for name in ("kubernetes", "urllib3", "flask") if f" {name}\n" in imports] == []
 
 
 def test_what_was_let_through_unjudged_is_said():

@@ -7,7 +7,7 @@ import pytest
 
 from tests.program import run
 from webhook.sandbox.process import free_port
-from webhook.server import pki
+from webhook.server.certificates import pki
 from webhook.server.listener import listen
 
 

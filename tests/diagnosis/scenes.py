@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from tests.notation import TPU, changed, cluster, flat, obj, pod, shape
 from webhook.decode.activity import ACTIVITY_SOURCES
-from webhook.diagnosis.report import report
+from webhook.diagnosis.pending.report import report
 from webhook.diagnosis.survey import Survey
 from webhook.model.errors import ForbiddenError
 

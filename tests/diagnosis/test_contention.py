@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from tests.diagnosis.scenes import ago, diagnose, of_deployment, of_job, pending, reported, running
 from tests.notation import GKE_POOL, GPU, TPU, changed, node, nodes, shape, tpu_hosts
-from webhook.diagnosis.contention import MOST_HOLDERS
-from webhook.diagnosis.results import Holder
+from webhook.diagnosis.pending.contention import MOST_HOLDERS
+from webhook.diagnosis.pending.results import Holder
 
 
 def test_holders_are_summed_by_workload_on_the_nodes_that_fit():

@@ -23,7 +23,7 @@ from tests.notation import (
     resource_slice,
     template,
 )
-from webhook.diagnosis import report as report_module
+from webhook.diagnosis.pending import report as report_module
 from webhook.model.errors import UserError
 
 FULL = "0/1 nodes are available: 1 Insufficient nvidia.com/gpu."

@@ -1,6 +1,6 @@
 import pytest
 
-from webhook.diagnosis.scheduler_words import Group, parse
+from webhook.diagnosis.pending.scheduler_words import Group, parse
 
 PREEMPTION = (
     " no new claims to deallocate, preemption: 0/5 nodes are available: 2 No preemption victims"

@@ -14,7 +14,7 @@ from tests.e2e.traffic import Traffic, connect, head, review, served
 from tests.notation import obj, pod
 from tests.program import run
 from webhook.sandbox.process import wait_for
-from webhook.server import pki
+from webhook.server.certificates import pki
 
 plane = plane_fixture()
 # The machine may be busy, and a slow call is not what these tests look for.

@@ -23,7 +23,7 @@ from tests.program import run
 from webhook.cluster.api import ApiError
 from webhook.sandbox.crds import crd, install_crds
 from webhook.sandbox.process import wait_for
-from webhook.server import pki
+from webhook.server.certificates import pki
 
 plane = plane_fixture(BOTH_VERSIONS, controllers=True)
 PODS = f"/api/v1/namespaces/{NAME}/pods"

@@ -15,8 +15,8 @@ from tests.e2e.traffic import Traffic, connect, head, review
 from tests.notation import GPU, changed, container, deployment, pod
 from webhook.sandbox.local_webhook import LocalWebhook
 from webhook.sandbox.process import wait_for
-from webhook.server import pki
 from webhook.server.app import MAX_BODY_BYTES
+from webhook.server.certificates import pki
 
 plane = plane_fixture()
 

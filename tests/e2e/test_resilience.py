@@ -17,7 +17,7 @@ from webhook.config import Config
 from webhook.decode.sources import NODES
 from webhook.sandbox.process import wait_for
 from webhook.server.app import create_app
-from webhook.server.tls import ServingCertificate
+from webhook.server.certificates.tls import ServingCertificate
 
 plane = plane_fixture()
 STALE_AFTER = 4

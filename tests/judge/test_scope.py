@@ -152,8 +152,11 @@ def test_only_new_findings_refuse_an_update(old, new, expected):
 
 def test_reordering_tasks_does_not_make_an_old_fault_new():
     old = volcano_job((1, template(8)), (1, template(1)))
-    new = changed(old, "spec.tasks", old["spec"]["tasks"][::-1])
-    assert cluster(FOUR).judge(new, old).verdict != "deny"
+    reordered = changed(old, "spec.tasks", old["spec"]["tasks"][::-1])
+    # Reordering alone is not judged at all, so the other task grows too.
+    (finding,) = cluster(FOUR).judge(changed(reordered, "spec.tasks.0.replicas", 2), old).findings
+    assert (finding.rule, finding.verdict) == ("exceeds-node", "warn")
+    assert finding.doubt == "the object had this fault before the update"
 
 
 def test_other_kinds_are_not_judged():

@@ -21,7 +21,7 @@ from tests.notation import (
 )
 from tests.table import cases
 from webhook.decode.base import type_of
-from webhook.decode.paths import Place
+from webhook.decode.paths import FieldPath
 from webhook.model.kinds import KINDS
 
 NPU = "huawei.com/Ascend910"
@@ -149,7 +149,7 @@ def test_the_field_points_into_the_real_object(name):
     manifest = EVERY[name](9)
     decision = TWO_EIGHTS.judge(manifest)
     assert found(decision) == ["deny exceeds-node"]
-    (place,) = Place(manifest).each(decision.findings[0].field.replace("[0]", ".*"))
+    (place,) = FieldPath(manifest).each(decision.findings[0].field.replace("[0]", ".*"))
     assert place.value == {GPU: "9"}
 
 

@@ -29,9 +29,9 @@ from tests.notation import (
     tpu_hosts,
     university,
 )
-from webhook.server import admission
 from webhook.server.app import MAX_BODY_BYTES, create_app
 from webhook.server.metrics import Metrics
+from webhook.server.reviews import admission
 
 
 class Server:

@@ -10,8 +10,8 @@ from tests.e2e.release import plane_fixture
 from tests.notation import changed, cluster, deployment, namespace, nodes, pod
 from webhook.cluster.api import Api
 from webhook.sandbox.local_webhook import LocalWebhook
-from webhook.server.events import MOST_PER_OBJECT, EventRecorder
-from webhook.server.review import Request
+from webhook.server.reviews.events import MOST_PER_OBJECT, EventRecorder
+from webhook.server.reviews.review import Request
 
 plane = plane_fixture()
 CLUSTER = cluster(nodes(1, gpu=4))

@@ -4,7 +4,7 @@ import pytest
 from cryptography import x509
 from cryptography.x509.verification import PolicyBuilder, Store, VerificationError
 
-from webhook.server import pki
+from webhook.server.certificates import pki
 
 DAY = timedelta(days=1)
 CA = pki.make_ca(DAY)

@@ -11,9 +11,9 @@ from tests.e2e.release import HOST, REGISTRATIONS, SECRET, Release, plane_fixtur
 from webhook.cluster.api import Api, ApiError
 from webhook.cluster.trust import TrustStore
 from webhook.sandbox.process import wait_for
-from webhook.server import pki
-from webhook.server.renewal import Policy
-from webhook.server.rotation import Rotation
+from webhook.server.certificates import pki
+from webhook.server.certificates.renewal import Policy
+from webhook.server.certificates.rotation import Rotation
 
 plane = plane_fixture()
 POLICY = Policy((HOST,), timedelta(days=90), timedelta(days=900))

@@ -4,8 +4,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from webhook.server import pki
-from webhook.server.renewal import Policy, serving_pair, with_authorities, with_serving_pair
+from webhook.server.certificates import pki
+from webhook.server.certificates.renewal import (
+    Policy,
+    serving_pair,
+    with_authorities,
+    with_serving_pair,
+)
 
 DAY = timedelta(days=1)
 START = datetime(2030, 1, 1, tzinfo=UTC)

@@ -7,7 +7,7 @@ from datetime import timedelta
 import urllib3
 
 from webhook.sandbox.process import Process, free_port
-from webhook.server import pki
+from webhook.server.certificates import pki
 
 SERVER = """
 import gc, sys
@@ -15,7 +15,7 @@ from pathlib import Path
 from flask import Flask
 from webhook.server.listener import listen
 from webhook.server.runner import Runner
-from webhook.server.tls import ServingCertificate
+from webhook.server.certificates.tls import ServingCertificate
 
 def start():
     app = Flask("worker")

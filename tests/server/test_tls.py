@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from webhook.model.errors import UserError
-from webhook.server import pki
-from webhook.server.tls import ServingCertificate
+from webhook.server.certificates import pki
+from webhook.server.certificates.tls import ServingCertificate
 
 DAY = timedelta(days=1)
 CA = pki.make_ca(DAY)

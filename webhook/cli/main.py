@@ -11,7 +11,7 @@ from webhook import __version__
 from webhook.model.errors import UserError
 from webhook.model.text import printable
 
-# Each is a module of this package with a `command`.
+# Each is a module of `commands` with a `command`.
 COMMANDS = ("check", "report", "inventory", "snapshot", "audit", "doctor", "serve", "certs", "demo")
 
 
@@ -20,7 +20,10 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"webhook.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"webhook.cli.commands.{cmd_name}").command
+        return command
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,6 +1,6 @@
 """A survey of a command's target."""
 
-from webhook.cli.progress import with_progress
+from webhook.cli.output.progress import with_progress
 from webhook.cli.target import Target
 from webhook.decode.activity import PODS
 from webhook.diagnosis.survey import Survey

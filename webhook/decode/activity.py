@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from webhook.decode import controllers, event, live_pod, queues
 from webhook.decode.base import Object
 from webhook.decode.sources import Source
+from webhook.decode.volcano_job import VolcanoJob
 
 R = TypeVar("R")
 
@@ -28,9 +29,7 @@ STATEFUL_SETS = _source(
 )
 DAEMON_SETS = _source("apps", "DaemonSet", controllers.DaemonSet, controllers.decode_daemon_set)
 JOBS = _source("batch", "Job", controllers.JobObject, controllers.decode_job)
-VOLCANO_JOBS = _source(
-    "batch.volcano.sh", "Job", controllers.VolcanoJob, controllers.decode_volcano_job
-)
+VOLCANO_JOBS = _source("batch.volcano.sh", "Job", VolcanoJob, controllers.decode_volcano_job)
 POD_GROUPS = _source("scheduling.volcano.sh", "PodGroup", queues.PodGroup, queues.decode_pod_group)
 KUEUE_WORKLOADS = _source(
     "kueue.x-k8s.io", "Workload", queues.KueueWorkload, queues.decode_kueue_workload

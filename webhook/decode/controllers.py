@@ -5,6 +5,7 @@ import msgspec
 from webhook.decode.base import Object, Shape
 from webhook.decode.pod import PodTemplate, decode_demand
 from webhook.decode.status import Explained, condition, seconds
+from webhook.decode.volcano_job import VolcanoJob
 from webhook.decode.workload import decode_object
 from webhook.model.activity import Controller, PluginSet, QuotaKeys
 from webhook.model.kinds import KINDS
@@ -48,45 +49,6 @@ class _JobStatus(Shape, frozen=True):
 class JobObject(Object, frozen=True):
     spec: _JobSpec = _JobSpec()
     status: _JobStatus = _JobStatus()
-
-
-class _Partitions(Shape, frozen=True):
-    min_partitions: int = 0
-    partition_size: int = 0
-
-
-class _DependsOn(Shape, frozen=True):
-    name: tuple[str, ...] = ()
-
-
-class _Task(Shape, frozen=True):
-    name: str = ""
-    replicas: int = 0
-    min_available: int | None = None
-    partition_policy: _Partitions | None = None
-    depends_on: _DependsOn | None = None
-    template: PodTemplate | None = None
-
-
-class _VolcanoSpec(Shape, frozen=True):
-    scheduler_name: str = ""
-    min_available: int = 0
-    queue: str = "default"
-    tasks: tuple[_Task, ...] = ()
-
-
-class _VolcanoState(Shape, frozen=True):
-    phase: str = "Pending"
-    message: str = ""
-
-
-class _VolcanoStatus(Shape, frozen=True):
-    state: _VolcanoState = _VolcanoState()
-
-
-class VolcanoJob(Object, frozen=True):
-    spec: _VolcanoSpec = _VolcanoSpec()
-    status: _VolcanoStatus = _VolcanoStatus()
 
 
 class _DaemonSetSpec(Shape, frozen=True):

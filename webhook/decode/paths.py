@@ -10,13 +10,13 @@ from webhook.model.errors import BadInputError
 T = TypeVar("T")
 
 
-class Place(Struct, frozen=True):
+class FieldPath(Struct, frozen=True):
     """A value, None if absent, and its field path from the object's root."""
 
     value: Any
     field: str = ""
 
-    def at(self, path: str) -> "Place":
+    def at(self, path: str) -> "FieldPath":
         if not path:
             return self
         value, field = self.value, self.field
@@ -26,9 +26,9 @@ class Place(Struct, frozen=True):
             elif value is not None:
                 raise BadInputError("expected a map", field)
             field = f"{field}.{step}" if field else step
-        return Place(value, field)
+        return FieldPath(value, field)
 
-    def each(self, path: str) -> list["Place"]:
+    def each(self, path: str) -> list["FieldPath"]:
         head, star, tail = path.partition("*")
         place = self.at(head.rstrip("."))
         if place.value is None:
@@ -36,9 +36,9 @@ class Place(Struct, frozen=True):
         if not star:
             return [place]
         if isinstance(place.value, list):
-            items = [Place(v, f"{place.field}[{i}]") for i, v in enumerate(place.value)]
+            items = [FieldPath(v, f"{place.field}[{i}]") for i, v in enumerate(place.value)]
         elif isinstance(place.value, dict):
-            items = [Place(v, join(place.field, k)) for k, v in place.value.items()]
+            items = [FieldPath(v, join(place.field, k)) for k, v in place.value.items()]
         else:
             raise BadInputError("expected a list or a map", place.field)
         return [found for item in items for found in item.each(tail.lstrip("."))]

@@ -8,25 +8,26 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from webhook.decode.base import Metadata, Name
-from webhook.decode.paths import Place
+from webhook.decode.base import Metadata, Name, convert
+from webhook.decode.paths import FieldPath
+from webhook.decode.volcano_job import VolcanoJob
 from webhook.model.errors import BadInputError
 from webhook.model.kinds import Sizing
 from webhook.model.quantity import Quantity, amounts
 from webhook.model.selectors import integer
 from webhook.model.workload import Gang, Member, PodSet, Rollout, Workload
 
-Sizer = Callable[[Workload, Place, list[Place]], Workload]
+Sizer = Callable[[Workload, FieldPath, list[FieldPath]], Workload]
 
 
-def _replicas(workload: Workload, root: Place, items: list[Place]) -> Workload:
+def _replicas(workload: Workload, root: FieldPath, items: list[FieldPath]) -> Workload:
     kind = workload.kind
     if not (kind.gang or kind.min_available):
         return workload
     return _with_gang(workload, root, kind.min_available)
 
 
-def _with_gang(workload: Workload, root: Place, *paths: str) -> Workload:
+def _with_gang(workload: Workload, root: FieldPath, *paths: str) -> Workload:
     """Any pods up to the smallest stated minimum; without one, all pods if the kind is a gang."""
     sets = workload.pod_sets
     total = sum(pod_set.count for pod_set in sets)
@@ -44,7 +45,7 @@ def _with_gang(workload: Workload, root: Place, *paths: str) -> Workload:
     return replace(workload, gangs=(gang,))
 
 
-def _deployment(workload: Workload, root: Place, items: list[Place]) -> Workload:
+def _deployment(workload: Workload, root: FieldPath, items: list[FieldPath]) -> Workload:
     if not workload.pod_sets or root.read("spec.strategy.type", str) == "Recreate":
         return workload
     replicas = workload.pod_sets[0].count
@@ -56,7 +57,7 @@ def _deployment(workload: Workload, root: Place, items: list[Place]) -> Workload
     return replace(workload, rollout=Rollout("spec.strategy", unavailable))
 
 
-def _hundredths(place: Place, replicas: int) -> int:
+def _hundredths(place: FieldPath, replicas: int) -> int:
     text = "25%" if place.value is None else str(place.value)
     number = integer(text.removesuffix("%"))
     if number is None:
@@ -64,17 +65,17 @@ def _hundredths(place: Place, replicas: int) -> int:
     return number * (replicas if text.endswith("%") else 100)
 
 
-def _job_size(spec: Place) -> int:
+def _job_size(spec: FieldPath) -> int:
     parallelism = spec.count("parallelism", 1)
     return min(parallelism, spec.count("completions", parallelism))
 
 
-def _job(workload: Workload, root: Place, items: list[Place]) -> Workload:
+def _job(workload: Workload, root: FieldPath, items: list[FieldPath]) -> Workload:
     sets = zip(workload.pod_sets, items, strict=True)
     return replace(workload, pod_sets=tuple(replace(s, count=_job_size(job)) for s, job in sets))
 
 
-def _cronjob(workload: Workload, root: Place, items: list[Place]) -> Workload:
+def _cronjob(workload: Workload, root: FieldPath, items: list[FieldPath]) -> Workload:
     # Its Jobs are queued, suspended or skipped by what their template says.
     job = root.read("spec.jobTemplate.metadata", Metadata) or Metadata()
     subject = workload.subject
@@ -87,7 +88,7 @@ def _cronjob(workload: Workload, root: Place, items: list[Place]) -> Workload:
     return _job(replace(workload, subject=subject, suspended=suspended), root, items)
 
 
-def _jobset(workload: Workload, root: Place, items: list[Place]) -> Workload:
+def _jobset(workload: Workload, root: FieldPath, items: list[FieldPath]) -> Workload:
     sets = tuple(
         replace(s, count=s.count * _job_size(job.at("template.spec")), teams=max(s.count, 1))
         for s, job in zip(workload.pod_sets, items, strict=True)
@@ -95,26 +96,24 @@ def _jobset(workload: Workload, root: Place, items: list[Place]) -> Workload:
     return replace(workload, pod_sets=sets, sequential=_has_dependencies(items))
 
 
-def _has_dependencies(items: list[Place]) -> bool:
+def _has_dependencies(items: list[FieldPath]) -> bool:
     return any(item.at("dependsOn").value for item in items)
 
 
-def _volcano(workload: Workload, root: Place, items: list[Place]) -> Workload:
-    scheduler = root.read("spec.schedulerName", str) or "volcano"
+def _volcano(workload: Workload, root: FieldPath, items: list[FieldPath]) -> Workload:
+    spec = convert(root.value, VolcanoJob).spec
+    tasks = [(task, task.template.spec) for task in spec.tasks if task.template]
     sets, members = [], []
-    for pod_set, task in zip(workload.pod_sets, items, strict=True):
-        own = task.read("template.spec.schedulerName", str)
-        sets.append(replace(pod_set, demand=replace(pod_set.demand, scheduler=own or scheduler)))
-        partitions = task.at("partitionPolicy")
-        by_partition = partitions.count("minPartitions", 0) * partitions.count("partitionSize", 0)
-        least = task.count("minAvailable", by_partition or pod_set.count)
-        members.append(Member(pod_set.name, min(least, pod_set.count), pod_set.count))
+    for pod_set, (task, pod) in zip(workload.pod_sets, tasks, strict=True):
+        scheduler = pod.scheduler_name or spec.scheduler_name or "volcano"
+        sets.append(replace(pod_set, demand=replace(pod_set.demand, scheduler=scheduler)))
+        members.append(Member(pod_set.name, min(task.least, pod_set.count), pod_set.count))
     workload = replace(workload, pod_sets=tuple(sets), sequential=_has_dependencies(items))
     # Only Volcano's own scheduler holds pods back for their gang.
     if workload.sequential or any(s.demand.scheduler == "default-scheduler" for s in sets):
         return workload
     by_task = sum(member.least for member in members)
-    stated = root.count("spec.minAvailable", 0)
+    stated = max(spec.min_available, 0)
     if 0 < stated < by_task:  # Volcano then ignores the tasks' own minimums.
         members = [replace(member, least=0) for member in members]
     size = min(stated or by_task, sum(member.most for member in members))
@@ -122,13 +121,13 @@ def _volcano(workload: Workload, root: Place, items: list[Place]) -> Workload:
     return replace(workload, gangs=(Gang(field, size, tuple(members)),))
 
 
-def _podgroup(workload: Workload, root: Place, items: list[Place]) -> Workload:
+def _podgroup(workload: Workload, root: FieldPath, items: list[FieldPath]) -> Workload:
     field = "spec.minResources"
     stated = root.read(field, dict[Name, Quantity]) or {}
     return replace(workload, min_resources=amounts(stated, field))
 
 
-def _lws(workload: Workload, root: Place, items: list[Place]) -> Workload:
+def _lws(workload: Workload, root: FieldPath, items: list[FieldPath]) -> Workload:
     field = "spec.leaderWorkerTemplate.size"
     size = max(root.count(field, 1), 1)
     # The size includes the leader, which is a worker unless it has a template of its own.
@@ -139,8 +138,8 @@ def _lws(workload: Workload, root: Place, items: list[Place]) -> Workload:
     return replace(workload, pod_sets=sets, gangs=(gang,) if size > 1 else ())
 
 
-def _kubeflow(workload: Workload, root: Place, items: list[Place]) -> Workload:
-    def sized(pod_set: PodSet, role: Place) -> PodSet:
+def _kubeflow(workload: Workload, root: FieldPath, items: list[FieldPath]) -> Workload:
+    def sized(pod_set: PodSet, role: FieldPath) -> PodSet:
         is_mpi_worker = workload.kind.kind == "MPIJob" and role.field.lower().endswith(".worker")
         return replace(pod_set, count=role.count("replicas", 0 if is_mpi_worker else 1))
 
@@ -149,7 +148,7 @@ def _kubeflow(workload: Workload, root: Place, items: list[Place]) -> Workload:
     return _with_gang(workload, root, workload.kind.min_available, *elastic)
 
 
-def _ray(workload: Workload, root: Place, items: list[Place]) -> Workload:
+def _ray(workload: Workload, root: FieldPath, items: list[FieldPath]) -> Workload:
     sets, gangs = [], []
     reuses_cluster = bool(root.at("spec.clusterSelector").value)
     for pod_set, group in zip(workload.pod_sets, items, strict=True):
@@ -170,7 +169,7 @@ def _ray(workload: Workload, root: Place, items: list[Place]) -> Workload:
     return replace(workload, pod_sets=tuple(sets), gangs=tuple(gangs))
 
 
-def _notebook(workload: Workload, root: Place, items: list[Place]) -> Workload:
+def _notebook(workload: Workload, root: FieldPath, items: list[FieldPath]) -> Workload:
     # Starting a stopped notebook is like unsuspending a job: it must always work.
     if "kubeflow-resource-stopped" not in workload.subject.annotations:
         return workload

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from unicodedata import normalize
 
 from webhook.decode.base import Json, Metadata, Name, convert, type_of
-from webhook.decode.paths import Place
+from webhook.decode.paths import FieldPath
 from webhook.decode.pod import PodTemplate, decode_demand
 from webhook.decode.sizing import SIZERS
 from webhook.model.errors import BadInputError
@@ -24,7 +24,7 @@ def decode_object(
     kind = kinds.get(key)
     if kind is None and key != QUOTA:
         return None
-    root = Place(obj)
+    root = FieldPath(obj)
     if kind and key == POD:  # Most requests are pods, which have no paths to follow.
         pod = convert(obj, PodTemplate)
         only = PodSet("", decode_demand(pod.spec, pod.metadata), 1)
@@ -61,7 +61,7 @@ def decode_object(
     return SIZERS[kind.sizing](workload, root, items)
 
 
-def _name(item: Place) -> str:
+def _name(item: FieldPath) -> str:
     """A list item's own name, which outlasts its position."""
     if not item.field.endswith("]"):
         return ""

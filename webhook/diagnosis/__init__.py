@@ -1,1 +1,1 @@
-"""The report's triage, on the same fit as the webhook."""
+"""What the read-only commands find out. `pending` and `offers` share one survey."""

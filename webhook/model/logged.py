@@ -1,4 +1,7 @@
-"""A line of the decision log, as it is read back. Keys that a newer release adds are ignored."""
+"""A line of the decision log, as `serve` writes it and `audit` reads it.
+
+A reader ignores the keys that a newer release adds, and needs few, since collectors drop some.
+"""
 
 from datetime import datetime
 from typing import Literal
@@ -6,11 +9,13 @@ from typing import Literal
 from msgspec import Struct
 
 
-class LoggedFinding(Struct, frozen=True):
+class LoggedFinding(Struct, frozen=True, omit_defaults=True):
     rule: str
-    verdict: Literal["warn", "deny"]
+    verdict: Literal["allow", "warn", "deny"]
     message: str = ""
     fix: str = ""
+    field: str = ""
+    doubt: str = ""
 
 
 class Logged(Struct, frozen=True, rename="camel"):
@@ -22,8 +27,13 @@ class Logged(Struct, frozen=True, rename="camel"):
     user: str = ""
     namespace: str = ""
     name: str = ""
-    owner: str | None = None
+    owner: str | None = None  # Kind/name
     dry_run: bool = False
     findings: tuple[LoggedFinding, ...] = ()
-    skipped: str = ""
-    error: str = ""
+    skipped: str = ""  # why the rules were not run
+    error: str = ""  # why the object was admitted unjudged
+    fixes: tuple[str, ...] = ()  # what /mutate changed
+    operation: str = ""
+    mode: str = ""
+    inventory_age_seconds: float = 0
+    duration_ms: float = 0

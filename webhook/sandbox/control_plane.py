@@ -19,7 +19,7 @@ from webhook.decode.base import Json
 from webhook.model.errors import UserError
 from webhook.sandbox.process import Process, free_port
 from webhook.sandbox.tools import KUBERNETES_VERSION, control_plane_tools
-from webhook.server import pki
+from webhook.server.certificates import pki
 
 # Not node-lifecycle, which would mark nodes without a kubelet unreachable.
 _CONTROLLERS = (

@@ -1,1 +1,1 @@
-"""The HTTPS server: routes, gunicorn, certificates, the decision log and metrics."""
+"""The HTTPS server: routes, gunicorn and metrics."""

@@ -9,11 +9,11 @@ from werkzeug.exceptions import HTTPException
 from webhook.cluster.watch import Watcher
 from webhook.model.errors import BadInputError
 from webhook.model.text import printable
-from webhook.server.admission import Admission
+from webhook.server.certificates.tls import ServingCertificate
 from webhook.server.lean import Answer, LeanFlask
 from webhook.server.metrics import Metrics
-from webhook.server.review import Request, parse_review
-from webhook.server.tls import ServingCertificate
+from webhook.server.reviews.admission import Admission
+from webhook.server.reviews.review import Request, parse_review
 
 # An update carries two objects of up to 3 MiB each, which grow when they are written as JSON.
 MAX_BODY_BYTES = 16 * 2**20

@@ -8,7 +8,7 @@ from typing import Any
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 
-from webhook.server.tls import ServingCertificate
+from webhook.server.certificates.tls import ServingCertificate
 from webhook.server.worker import GuardedWorker
 
 # Threads start only when all others are taken. They are there for slow clients to sit in.

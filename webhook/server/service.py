@@ -11,12 +11,12 @@ from webhook.cluster.watch import Watcher
 from webhook.config import Config
 from webhook.model.text import plural
 from webhook.server.app import create_app
-from webhook.server.events import EventRecorder
+from webhook.server.certificates.rotation import Rotation
+from webhook.server.certificates.tls import ServingCertificate
 from webhook.server.metrics import Metrics
 from webhook.server.output import LineHandler, LineWriter
-from webhook.server.probe import ProbedAdmission
-from webhook.server.rotation import Rotation
-from webhook.server.tls import ServingCertificate
+from webhook.server.reviews.events import EventRecorder
+from webhook.server.reviews.probe import ProbedAdmission
 
 log = logging.getLogger(__name__)
 

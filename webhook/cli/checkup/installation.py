@@ -12,7 +12,7 @@ from webhook.cluster.trust import bundles_of
 from webhook.config import Config
 from webhook.decode.base import Json
 from webhook.model.text import duration, plural, series
-from webhook.server import pki
+from webhook.server.certificates import pki
 
 _SOON = timedelta(days=7)
 _RENEW = "renew it; with self-managed certificates, the replicas' log says why they haven't"

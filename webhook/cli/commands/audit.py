@@ -1,0 +1,84 @@
+"""`audit`: sums of the decision log."""
+
+import sys
+from datetime import UTC, datetime
+
+import click
+
+from webhook.cli.durations import parse_duration
+from webhook.model.errors import UserError
+from webhook.model.spelling import by_likeness
+from webhook.model.text import plural, series
+
+
+def _moment(_: click.Context, __: click.Parameter, text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    if (age := parse_duration(text)) is not None:
+        now = datetime.now(UTC)
+        return now - min(age, now - datetime.min.replace(tzinfo=UTC))
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise click.BadParameter(
+            "expected an age such as 7d, or a time such as 2026-03-01"
+        ) from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+@click.command("audit", short_help="Sum up the decision log.")
+@click.argument("paths", metavar="[FILE]...", nargs=-1, type=click.Path(allow_dash=True))
+@click.option("--since", metavar="AGE|TIME", callback=_moment, help="Such as 24h, or 2026-03-01.")
+@click.option("-n", "--namespace", "namespaces", metavar="NAME", multiple=True, help="Only these.")
+@click.option("--user", "users", metavar="NAME", multiple=True, help="Only their workloads.")
+@click.option("--rule", "rules", metavar="ID", multiple=True, help="Only these rules' findings.")
+@click.option("--verdict", type=click.Choice(["deny", "warn"]), help="Only such findings.")
+@click.option("--dry-runs", is_flag=True, help="Count dry runs too.")
+@click.option(
+    "-o", "--output", type=click.Choice(["text", "json"]), default="text", help="The format."
+)
+def command(
+    paths: tuple[str, ...],
+    since: datetime | None,
+    namespaces: tuple[str, ...],
+    users: tuple[str, ...],
+    rules: tuple[str, ...],
+    verdict: str | None,
+    dry_runs: bool,
+    output: str,
+) -> None:
+    """Sum the decision log by rule, namespace and user: what would enforcing refuse?
+
+    Reads files, or standard input. Names may be patterns, such as 'team-*'.
+
+    \b
+    Example:
+      kubectl -n gpu-preflight logs -l app.kubernetes.io/name=gpu-preflight \\
+        --tail=-1 --prefix | gpu-preflight audit --since 7d
+    """
+    from webhook.cli.output import audit as audit_output
+    from webhook.cli.output.layout import echo_json
+    from webhook.cli.target import note
+    from webhook.config import matches
+    from webhook.diagnosis.audit import Filter, audit
+    from webhook.files.decisions import DecisionLog
+    from webhook.files.documents import display_name
+    from webhook.rules import RULES
+
+    if not paths and sys.stdin.isatty():
+        raise click.UsageError("name a log file, or pipe `kubectl logs` in")
+    for rule in rules:
+        if not any(matches(known, (rule,)) for known in RULES):
+            raise UserError(
+                f"no rule is named {rule}; the nearest is {by_likeness(rule, RULES)[0]}"
+            )
+    log, paths = DecisionLog(), paths or ("-",)
+    entries = (entry for path in paths for entry in log.read(path))
+    result = audit(entries, Filter(since, namespaces, users, rules, verdict, dry_runs))
+    if log.damaged:
+        lines = plural(len(log.damaged), "damaged line")
+        note(f"left out {lines}, cut short, split or edited: {series(log.damaged, limit=3)}")
+    if not log.decisions:
+        where = series(map(display_name, paths), limit=3)
+        raise UserError(f"found no decision in {where}; the log has one JSON object a line")
+    (echo_json if output == "json" else audit_output.text)(result)

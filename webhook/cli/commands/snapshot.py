@@ -1,0 +1,54 @@
+"""`snapshot`: the cluster in one file, for `--cluster`."""
+
+import shutil
+import tempfile
+
+import click
+
+from webhook.cli.target import cluster_options, note, open_target
+from webhook.files.documents import FileError
+from webhook.model.text import plural
+
+
+@click.command("snapshot", short_help="Save the cluster to a file.")
+@click.argument("path", metavar="[FILE]", default="-", type=click.Path(allow_dash=True))
+@click.option(
+    "-n", "--namespace", metavar="NAME", help="Whose pods to save, if not all may be read."
+)
+@cluster_options
+def command(path: str, namespace: str | None, **where: str | None) -> None:
+    """Save what check, report and inventory read, to use them later or elsewhere.
+
+    Writes JSON to FILE, or to standard output. It holds no env, args or secrets.
+
+    \b
+    Example:
+      gpu-preflight snapshot cluster.json
+      gpu-preflight check train.yaml --cluster cluster.json
+    """
+    from webhook.cli.output.progress import with_progress
+    from webhook.cli.surveying import home_of, lack_of_pods
+    from webhook.decode.activity import PODS
+    from webhook.files.snapshot import Snapshot
+
+    target = open_target(**where)
+    snapshot = Snapshot(with_progress(target.reader), namespace or home_of(target))
+    if lack := lack_of_pods(target):
+        snapshot.unreadable[PODS.name] = lack
+    try:
+        # Nothing reaches FILE until all is read, so a lost connection can't spoil a good one.
+        with tempfile.TemporaryFile() as draft:
+            snapshot.write(draft.write, target.config, target.now)
+            draft.seek(0)
+            with click.open_file(path, "wb") as file:
+                shutil.copyfileobj(draft, file)
+    except BrokenPipeError:
+        raise  # Click ends quietly.
+    except OSError as error:
+        raise FileError(path, None, error.strerror or str(error)) from None
+    if missing := sorted(snapshot.unreadable.keys() - snapshot.partial.keys()):
+        note(f"these could not be read, and the snapshot says so: {', '.join(missing)}")
+    if partial := snapshot.partial:
+        note(f"saved from namespace {min(partial.values())} only: {', '.join(sorted(partial))}")
+    if path != "-":
+        note(f"saved {plural(snapshot.count, 'object')} to {path}")

@@ -1,0 +1,90 @@
+"""The inventory as text, and as a `pools` block."""
+
+import textwrap
+
+import click
+import msgspec
+import yaml
+
+from webhook.cli.output.layout import bold, devices_line, echo_blocks, notes_block, wrapped
+from webhook.config import Pool
+from webhook.diagnosis.offers.catalogue import Catalogue, Model, PoolEntry
+from webhook.model.text import plural, series
+
+
+def text(catalogue: Catalogue) -> None:
+    state = "complete, so what fits no node is refused"
+    if any(not model.resources for model in catalogue.models):
+        state += ", unless a node that advertises nothing might hold it"
+    if not catalogue.complete:
+        state = "open, so what fits no node may only get a warning"
+    echo_blocks(
+        [
+            bold(wrapped(devices_line(catalogue.devices), indent=2)),
+            *map(_model, catalogue.models),
+            *map(_pool, catalogue.pools),
+            _listed("Node groups at zero, of unknown shape", catalogue.node_groups_at_zero),
+            _listed("Device classes for claims", catalogue.device_classes),
+            wrapped(f"The inventory is {state}: {'; '.join(catalogue.why)}."),
+            notes_block(catalogue.notes),
+        ]
+    )
+
+
+def pools(found: list[tuple[Pool, int]]) -> None:
+    click.echo("pools:" if found else "pools: []")
+    for pool, nodes in found:
+        click.echo(f"  # {plural(nodes, 'node')} today. Add maxNodes if you know the pool's limit.")
+        plain = msgspec.json.decode(msgspec.json.encode(pool))
+        click.echo(textwrap.indent(yaml.safe_dump([plain], sort_keys=False), "  "), nl=False)
+
+
+def _field(label: str, value: str) -> list[str]:
+    return wrapped(value, f"  {label}:".ljust(16))
+
+
+def _listed(label: str, names: list[str]) -> list[str]:
+    return wrapped(f"{label}: {series(names, limit=20)}", indent=2) if names else []
+
+
+def _selector(labels: dict[str, str]) -> list[str]:
+    pairs = [f"{key}: {value}" for key, value in labels.items()]
+    first = _field("nodeSelector", pairs[0]) if pairs else []
+    return first + [line for pair in pairs[1:] for line in wrapped(pair, " " * 16)]
+
+
+def _model(model: Model) -> list[str]:
+    name = " ".join(model.selector.values()) or "No model label"
+    lines = bold(wrapped(f"{name}, {plural(model.nodes, 'node')}")) + _selector(model.selector)
+    for offer in model.resources:
+        free = (
+            f"{offer.total:,} in all"
+            if offer.free is None
+            else f"{offer.free:,} of {offer.total:,} free"
+        )
+        unusable = f", {offer.unusable:,} unusable" if offer.unusable else ""
+        lines += _field("resource", f"{offer.resource}, {free}{unusable}")
+        largest = [f"{amount} {name}" for name, amount in offer.largest_request.items()]
+        lines += _field("largest pod", series(largest))
+    if not model.resources:
+        lines += _field("resource", "none is advertised")
+    taints = [
+        taint if nodes == model.nodes else f"{taint} (on {nodes:,})"
+        for taint, nodes in model.taints.items()
+    ]
+    return lines + _field("also", series(model.other_resources)) + _field("taints", series(taints))
+
+
+def _pool(pool: PoolEntry) -> list[str]:
+    size = plural(pool.nodes, "node") if pool.nodes else "at zero"
+    limit = "" if pool.max_nodes is None else f", up to {plural(pool.max_nodes, 'node')}"
+    each = [
+        f"{name} (how many is unknown)" if amount == "unknown" else f"{amount} {name}"
+        for name, amount in pool.per_node.items()
+    ]
+    return [
+        *bold(wrapped(f"Pool {pool.name}, {size}{limit}")),
+        *_selector(pool.selector),
+        *_field("each node", series(each) or "unknown"),
+        *_field("taints", series(pool.taints)),
+    ]

@@ -1,0 +1,57 @@
+"""The report for a terminal."""
+
+from webhook.cli.output import report_words as words
+from webhook.cli.output.layout import bold, devices_line, echo_blocks, notes_block, table, wrapped
+from webhook.diagnosis.pending.results import Answer, Diagnosis, Report, Stall
+
+_COLOURS = {"L1": "magenta", "L2": "yellow", "L3": "blue", "L4": "red", "queued": "cyan"}
+_MOST_HOLDERS = 5
+
+
+def render(report: Report) -> None:
+    head = bold(wrapped(devices_line(report.devices), indent=2)) + wrapped(words.tally(report))
+    blocks = [head, *map(_entry, report.entries())]
+    if report.workloads:
+        blocks += [["With no Pending accelerator pod to show it:"], *map(_stall, report.workloads)]
+    echo_blocks([*blocks, notes_block(report.notes)])
+
+
+def _field(label: str, *texts: str) -> list[str]:
+    leads = [f"  {label}:".ljust(13), *[" " * 13] * len(texts)]
+    indent = 13 if len(texts) == 1 else 15
+    return [line for pair in zip(texts, leads, strict=False) for line in wrapped(*pair, indent)]
+
+
+def _entry(pods: list[Diagnosis]) -> list[str]:
+    answer, scheduler = pods[0].answer, pods[0].scheduler
+    heading = f"{answer.layer} ({words.MEANINGS[answer.layer]}): {words.title(pods)}"
+    lines = bold(wrapped(heading, indent=4), _COLOURS.get(answer.layer))
+    if answer.layer != "L4":
+        lines += _field("why", answer.summary)
+        lines += _field("evidence", *answer.evidence)
+        lines += _holders(answer)
+        lines += _field("fix", answer.fix)
+    # Elsewhere, findings are faults that remain once the first cause is gone.
+    for finding in answer.findings:
+        label = "why" if answer.layer == "L4" else "also"
+        lines += _field(label, f"[{finding.rule}] {finding.message}")
+        lines += _field("at", finding.field)
+        lines += _field("fix", finding.fix)
+        lines += _field("unless", finding.doubt)
+    return lines + (_field("scheduler", *words.scheduler_lines(scheduler)) if scheduler else [])
+
+
+def _holders(answer: Answer) -> list[str]:
+    if not answer.holders:
+        return []
+    shown = answer.holders[:_MOST_HOLDERS]
+    heading = ("held by", shown[0].resource.rpartition("/")[2], "age", "priority")
+    lines = table([heading, *map(words.holder_cells, shown)], 13)
+    if more := len(answer.holders) - len(shown) + answer.more_holders:
+        lines.append(f"{' ' * 13}and {more:,} more")
+    return lines
+
+
+def _stall(stall: Stall) -> list[str]:
+    heading = bold(wrapped(words.stall_title(stall), indent=4))
+    return heading + _field("why", stall.summary) + _field("fix", stall.fix)

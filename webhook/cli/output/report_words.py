@@ -1,0 +1,65 @@
+"""Wording that the report's text and its page share."""
+
+from collections import Counter
+
+from webhook.diagnosis.pending.results import Diagnosis, Holder, Layer, Report, Stall
+from webhook.diagnosis.pending.scheduler_words import SchedulerWords
+from webhook.model.quantity import show
+from webhook.model.text import duration, plural
+
+MEANINGS: dict[Layer, str] = {
+    "L1": "no such node exists",
+    "L2": "its nodes are unusable",
+    "L3": "what it needs is taken",
+    "L4": "it fits no node",
+    "queued": "a gate or queue holds it",
+    "other": "none of the layers",
+}
+
+
+def tally(report: Report) -> str:
+    where = f"namespace {report.namespace}" if report.namespace else "any namespace"
+    if not report.pods:
+        return f"No accelerator pod waits for a node in {where}."
+    layers = Counter(pod.answer.layer for pod in report.pods)
+    counts = ", ".join(f"{count:,} {layer}" for layer, count in layers.items())
+    where = where if report.namespace else "all namespaces"
+    return f"Pending in {where}: {plural(len(report.pods), 'pod')} ({counts})"
+
+
+def title(pods: list[Diagnosis]) -> str:
+    first = pods[0]
+    kind, _, workload = first.workload.partition("/")
+    text = f"{kind} {first.namespace}/{workload}"
+    if kind != "Pod":
+        text += f", {plural(len(pods), 'pod')}"
+    return text + _waited(first.waiting_seconds)
+
+
+def stall_title(stall: Stall) -> str:
+    return f"{stall.kind} {stall.namespace}/{stall.name}{_waited(stall.waiting_seconds, 'age')}"
+
+
+def holder_cells(holder: Holder) -> tuple[str, str, str, str]:
+    name = f"{holder.kind} {holder.namespace}/{holder.name}"
+    return (
+        name + (f" ({holder.terminating} Terminating)" if holder.terminating else ""),
+        show(holder.resource, holder.count),
+        "?" if holder.age_seconds is None else duration(holder.age_seconds),
+        str(holder.priority),
+    )
+
+
+def scheduler_lines(words: SchedulerWords) -> list[str]:
+    lines = [f"{group.nodes:,} {group.reason}" for group in words.groups]
+    if words.unaccounted:
+        why = ": the message was cut" if words.cut else ""
+        total = plural(words.nodes or 0, "node")
+        lines.append(f"the counts leave out {words.unaccounted:,} of {total}{why}")
+    elif words.cut and lines:
+        lines.append("the message was cut, so it may have had more reasons")
+    return lines or [words.message]
+
+
+def _waited(seconds: int | None, word: str = "waiting") -> str:
+    return "" if seconds is None else f", {word} {duration(seconds)}"

@@ -1,0 +1,1 @@
+"""`inventory`: what can be asked for here."""

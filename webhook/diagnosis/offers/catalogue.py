@@ -1,0 +1,126 @@
+"""What can be asked for here: the cluster's accelerators by model."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+
+from msgspec import Struct
+
+from webhook.decode import sources
+from webhook.diagnosis.census import NodeDevices, Totals, census, device_names, selector_of, totals
+from webhook.diagnosis.pending.report import gaps
+from webhook.diagnosis.survey import Survey
+from webhook.inventory.inventory import Inventory
+from webhook.model.node import DRA_DEVICES, Node
+from webhook.model.platforms import POOL_LABELS
+from webhook.model.quantity import CPU, MEMORY, show
+
+
+class Offer(Struct, frozen=True, rename="camel"):
+    resource: str
+    # The most that one pod can have, with the CPU and memory of such a node; empty if unknown.
+    largest_request: dict[str, str]
+    total: int
+    free: int | None
+    unusable: int
+
+
+class Model(Struct, frozen=True, rename="camel"):
+    selector: dict[str, str]
+    nodes: int
+    resources: list[Offer]
+    other_resources: list[str]  # extended resources that don't count whole devices
+    taints: dict[str, int]  # on how many of the nodes
+
+
+class PoolEntry(Struct, frozen=True, rename="camel"):
+    name: str
+    selector: dict[str, str]
+    per_node: dict[str, str]  # "unknown" where the pool doesn't say
+    nodes: int
+    max_nodes: int | None
+    taints: list[str]
+
+
+class Catalogue(Struct, frozen=True, rename="camel"):
+    devices: Totals
+    models: list[Model]
+    pools: list[PoolEntry]
+    # The Cluster Autoscaler's, which show no labels or sizes.
+    node_groups_at_zero: list[str]
+    device_classes: list[str]
+    complete: bool
+    why: list[str]
+    notes: list[str]
+
+
+def catalogue(survey: Survey) -> Catalogue:
+    inventory = survey.inventory
+    rows = census(inventory, survey.occupancy)
+    by_name: dict[str, list[NodeDevices]] = defaultdict(list)
+    for row in rows:
+        by_name[row.name].append(row)
+    by_model: dict[Hashable, list[Node]] = defaultdict(list)
+    for name in by_name:
+        node = survey.occupancy.node(name)
+        by_model[tuple(selector_of(node, inventory.config).items())].append(node)
+    models = [
+        _model(survey, nodes, [row for node in nodes for row in by_name[node.name]])
+        for nodes in by_model.values()
+    ]
+    statuses = inventory.all(sources.AUTOSCALER_STATUS).values()
+    return Catalogue(
+        devices=totals(rows, sees_every_pod=survey.sees_every_pod),
+        models=sorted(models, key=lambda model: -model.nodes),
+        pools=_pools(inventory),
+        node_groups_at_zero=sorted(g.name for s in statuses for g in s.groups if not g.target),
+        device_classes=sorted(inventory.all(sources.DEVICE_CLASSES)),
+        complete=not (inventory.is_open or inventory.blind_spot),
+        why=[inventory.blind_spot] if inventory.blind_spot else inventory.evidence,
+        notes=gaps(survey),
+    )
+
+
+def _model(survey: Survey, nodes: list[Node], rows: list[NodeDevices]) -> Model:
+    offers = []
+    for resource in sorted({row.resource for row in rows if row.resource}):
+        largest = max(nodes, key=lambda n: [n.sizes.get(r, 0) for r in (resource, CPU, MEMORY)])
+        sizes = {
+            r: show(r, largest.sizes[r]) for r in (resource, CPU, MEMORY) if r in largest.sizes
+        }
+        own = [row for row in rows if row.resource == resource]
+        counts = totals(own, sees_every_pod=survey.sees_every_pod)
+        offers.append(Offer(resource, sizes, counts.total, counts.idle, counts.unusable))
+    names = {name for node in nodes for name in node.advertised} - {DRA_DEVICES}
+    taints = Counter(str(t) for node in nodes for t in node.taints if not t.passing_state)
+    return Model(
+        selector_of(nodes[0], survey.inventory.config),
+        len(nodes),
+        offers,
+        sorted(names - {offer.resource for offer in offers}),
+        dict(sorted(taints.items())),
+    )
+
+
+def _pools(inventory: Inventory) -> list[PoolEntry]:
+    config, index = inventory.config, inventory.index
+    entries = []
+    for pool in index.nodes(inventory.pools & inventory.accelerated | inventory.speculative):
+        per_node = {name: "unknown" for name in sorted(pool.unsized) if config.is_accelerator(name)}
+        per_node |= {name: show(name, pool.sizes[name]) for name in device_names(pool, config)}
+        selector = selector_of(pool, config)
+        identity = {key: pool.labels[key] for key in POOL_LABELS if key in pool.labels}
+        members = inventory.live if identity or pool.labels else 0
+        for key, value in (identity or pool.labels).items():
+            members &= index.column(key).having(value)
+        taints = list(map(str, pool.taints))
+        entries.append(
+            PoolEntry(
+                pool.name,
+                selector or identity,
+                per_node,
+                members.bit_count(),
+                pool.max_nodes,
+                taints,
+            )
+        )
+    return sorted(entries, key=lambda entry: entry.name)

@@ -1,0 +1,1 @@
+"""`report`: why pods are Pending, on the same fit as the webhook."""

@@ -1,0 +1,95 @@
+"""Contention that waiting won't end: holders that will never let go by themselves."""
+
+from msgspec import Struct
+
+from webhook.diagnosis.pending.case import Case, kubectl
+from webhook.inventory.bitsets import Nodes
+from webhook.model.activity import Pod
+from webhook.model.node import DRA_DEVICES, Trait
+from webhook.model.text import duration, plural, series
+
+
+class Callout(Struct, frozen=True):
+    text: str
+    fix: str
+
+
+def stranded_holders(case: Case) -> Callout | None:
+    """Only a kubelet can confirm a deletion, so a pod on a dead node is Terminating for good."""
+    survey, fit = case.survey, case.fit
+    dead = fit.placeable & survey.inventory.index.trait(Trait.NOT_READY)
+    now = survey.now.timestamp()
+
+    def overdue() -> list[Pod]:
+        deleted = [
+            p for p in survey.occupancy.on(dead) if p.deleted is not None and p.deleted <= now
+        ]
+        return sorted(filter(_holds_devices, deleted), key=lambda p: (p.deleted, p.name))
+
+    pods = survey.once(("stranded", dead), overdue)
+    if not pods:
+        return None
+    pod = pods[0]
+    more = f", as are {plural(len(pods) - 1, 'more holder')}" if pods[1:] else ""
+    force = kubectl("delete", "pod", pod.name, "--force", namespace=pod.namespace)
+    return Callout(
+        f"the holder {pod.namespace}/{pod.name} has been stuck Terminating for"
+        f" {duration(survey.age(pod.deleted) or 0)} on the unreachable node {pod.node}{more}",
+        f"if {pod.node} is off for good, replace it and run {force}",
+    )
+
+
+def own_old_pods(case: Case, nodes: Nodes) -> Callout | None:
+    pod, occupancy = case.pod, case.survey.occupancy
+    siblings = list(occupancy.siblings(pod)) if pod.revision else []
+    # While an old pod is stopping or a new one starting, the rollout is still moving.
+    if any(
+        s.deleted is not None or (s.revision == pod.revision and not s.is_ready) for s in siblings
+    ):
+        return None
+    old = [
+        each
+        for each in siblings
+        if each.revision != pod.revision
+        if (each.created or 0) <= (pod.created or 0) and occupancy.is_among(each.node, nodes)
+    ]
+    if not old:
+        return None
+    edit = kubectl(
+        "edit", f"{pod.workload.kind.lower()}/{pod.workload.name}", namespace=pod.namespace
+    )
+    return Callout(
+        f"the rollout waits for its own old pod {min(each.name for each in old)}, which stops only"
+        " once a new one runs",
+        f"raise rollingUpdate.maxUnavailable by 1, or set the strategy to Recreate: {edit}",
+    )
+
+
+def split_gangs(case: Case, nodes: Nodes) -> Callout | None:
+    """Each of two gangs has some of its pods running, and waits for what the other holds."""
+    pod, survey = case.pod, case.survey
+    if not pod.gang:
+        return None
+
+    def partly_running() -> dict[tuple[str, str], Pod]:
+        waiting = {(each.namespace, each.gang) for each in survey.waiting if not each.node}
+        return {
+            (each.namespace, each.gang): each
+            for each in survey.occupancy.on(nodes)
+            if each.gang and (each.namespace, each.gang) in waiting and _holds_devices(each)
+        }
+
+    gangs = survey.once(("gangs", nodes), partly_running)
+    rivals = [each for key, each in gangs.items() if key != (pod.namespace, pod.gang)]
+    if not rivals or len(rivals) == len(gangs):
+        return None
+    names = series(sorted({f"{each.namespace}/{each.workload.name}" for each in rivals}), limit=3)
+    return Callout(
+        f"this job and {names} each hold part of a slice or gang, and wait for the rest",
+        "delete or suspend one of the jobs. To keep it from recurring, use gang scheduling, or"
+        " anti-affinity against other jobs on the node pool",
+    )
+
+
+def _holds_devices(pod: Pod) -> bool:
+    return any("/" in name or name == DRA_DEVICES for name in pod.resources)

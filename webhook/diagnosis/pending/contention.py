@@ -1,0 +1,204 @@
+"""L3: the pod fits healthy nodes, and what it needs there is taken. Proved, never assumed."""
+
+from collections import defaultdict
+
+from msgspec.structs import replace
+
+from webhook.diagnosis.pending import callouts
+from webhook.diagnosis.pending.callouts import Callout
+from webhook.diagnosis.pending.case import Case
+from webhook.diagnosis.pending.results import Answer, Holder
+from webhook.diagnosis.survey import Survey
+from webhook.inventory.bitsets import Nodes
+from webhook.inventory.fit import Fit
+from webhook.model.activity import Pod
+from webhook.model.node import DRA_DEVICES
+from webhook.model.quantity import PODS, describe, is_native, show
+from webhook.model.selectors import Requirement
+from webhook.model.text import plural, series
+from webhook.model.workload import Owner
+from webhook.rules.phrases import least_tainted
+
+MOST_HOLDERS = 20
+# Labels that only one job's pods have, so that affinity to one is affinity to the pod's own job.
+_JOB_LABELS = (
+    "job-name",
+    "batch.kubernetes.io/job-name",
+    "jobset.sigs.k8s.io/job-key",
+    "leaderworkerset.sigs.k8s.io/group-key",
+)
+
+
+def explain(case: Case, usable: Nodes) -> Answer | None:
+    """None if a node may have room. Pods that can't be seen could only leave less."""
+    survey, needs = case.survey, _needs(case.fit)
+    nodes = _near_its_own_job(case, usable) or usable
+    if survey.occupancy.with_room(needs, nodes):
+        return _by_hearsay(case, needs, usable)
+    resource, among, shortage = _shortage(case, needs, nodes)
+    holders, more = _holders(survey, resource, among)
+    special = (
+        callouts.split_gangs(case, nodes),
+        callouts.own_old_pods(case, nodes),
+        callouts.stranded_holders(case),
+    )
+    found = [callout for callout in special if callout]
+    evidence = [callout.text for callout in found[1:]]
+    if nodes != usable:
+        evidence.append(f"its pod affinity keeps it beside its job, on {case.names(nodes)}")
+    evidence += [f"would fit, but {state}: {case.names(n)}" for state, n in case.ailments.items()]
+    if found:
+        summary, fix = f"{shortage.text}; {found[0].text}", "; or ".join(c.fix for c in found)
+    else:
+        summary, fix = (
+            shortage.text,
+            shortage.fix + (_other_model(case, needs) or _behind_a_taint(case, needs)),
+        )
+    return Answer("L3", summary, fix, tuple(evidence), holders, more)
+
+
+def _needs(fit: Fit) -> dict[str, int]:
+    # Devices that roam between nodes can't be told from a node's own.
+    is_countable = fit.local_devices and not fit.inventory.roaming_slices
+    return fit.needs | {PODS: 1} | ({DRA_DEVICES: fit.local_devices} if is_countable else {})
+
+
+def _near_its_own_job(case: Case, nodes: Nodes) -> Nodes:
+    """Where affinity to the job's own running pods leaves the pod."""
+    demand, occupancy = case.fit.demand, case.survey.occupancy
+    for term in demand.affinity if case.pod.gang else ():
+        is_own = term.labels.items() <= demand.labels.items()
+        if is_own and any(key in term.labels for key in _JOB_LABELS):
+            mates = [pod for pod in occupancy.siblings(case.pod) if pod.gang == case.pod.gang]
+            values = {occupancy.node(pod.node).labels.get(term.topology_key) for pod in mates}
+            near = Requirement(term.topology_key, "In", tuple(filter(None, values)))
+            nodes &= case.survey.inventory.index.stating(near)
+    return nodes
+
+
+def _shortage(case: Case, needs: dict[str, int], nodes: Nodes) -> tuple[str, Nodes, Callout]:
+    """The resource that runs out, the nodes on which it does, and the words for that."""
+    occupancy = case.survey.occupancy
+    among = nodes
+    # Devices first, so that CPU is blamed only where they are free.
+    for resource in sorted(needs, key=is_native):
+        left = occupancy.with_room({resource: needs[resource]}, among)
+        if not left:
+            break
+        among = left
+    need, most = needs[resource], occupancy.most_free(resource, among)
+    wanted = describe(resource, need, up=True)
+    where = f"{_the(among, 'usable node')} that it fits"
+    wait = "wait for a holder to finish, or stop one"
+    if is_native(resource):
+        devices = series(name for name in needs if not is_native(name))
+        if devices:
+            where = f"{_the(among, 'node')} with enough {devices} free"
+        text = f"it needs {wanted}, and the most free on {where} is {show(resource, most)}"
+        if resource == PODS:
+            text = f"no more pods are allowed on {where}"
+        text = f"the shortage is {resource}, not devices: {text}" if devices else text
+        fix = f"ask for at most {describe(resource, most)}, or {wait}" if most else wait
+        return resource, among, Callout(text, fix)
+    free = occupancy.total_free(resource, among)
+    smaller = f"ask for {most} or fewer, or " if most else ""
+    if free >= need and case.survey.sees_every_pod:
+        spread = occupancy.with_room({resource: 1}, among).bit_count()
+        text = (
+            f"it needs {wanted} on one node; {free:,} are free, but scattered over"
+            f" {spread:,} nodes, at most {most} on each"
+        )
+        return resource, among, Callout(text, f"{smaller}move small holders onto fewer nodes")
+    state = f"the most free on {where} is {most}" if most else f"all are taken on {where}"
+    return resource, among, Callout(f"it needs {wanted}, and {state}", smaller + wait)
+
+
+def _the(nodes: Nodes, noun: str) -> str:
+    count = nodes.bit_count()
+    return f"the only {noun}" if count == 1 else f"the {plural(count, noun)}"
+
+
+def _by_hearsay(case: Case, needs: dict[str, int], usable: Nodes) -> Answer | None:
+    """Where other pods are hidden, the scheduler's word does, if it leaves no other reason."""
+    survey, words = case.survey, case.words
+    if survey.sees_every_pod or not words or words.cut or words.unaccounted or words.unmodelled:
+        return None
+    short = [reason.removeprefix("Insufficient ") for reason in words.shortages]
+    counted = sum(group.nodes for group in words.groups if group.reason in words.shortages)
+    is_current = words.nodes == survey.inventory.live.bit_count() and counted >= usable.bit_count()
+    if not (short and is_current and needs.keys() >= set(short)):
+        return None
+    short.sort(key=is_native)
+    holders, more = _holders(survey, short[0], usable)
+    return Answer(
+        "L3",
+        f"it fits {plural(usable.bit_count(), 'healthy node')} when empty, and the scheduler finds"
+        f" too little {series(short, 'or')} free there",
+        "wait, or ask someone who may list every pod to run this report and name the holders",
+        holders=holders,
+        more_holders=more,
+    )
+
+
+def _holders(survey: Survey, resource: str, among: Nodes) -> tuple[tuple[Holder, ...], int]:
+    def gather() -> tuple[tuple[Holder, ...], int]:
+        by_workload: dict[tuple[str, Owner], list[Pod]] = defaultdict(list)
+        for pod in survey.occupancy.on(among):
+            if resource in pod.resources:
+                by_workload[pod.namespace, pod.workload].append(pod)
+        ranked = sorted(
+            by_workload.values(),
+            key=lambda p: (-_held(p, resource), p[0].namespace, p[0].workload.name),
+        )
+        largest = tuple(_holder(survey, resource, pods) for pods in ranked[:MOST_HOLDERS])
+        return largest, len(ranked) - len(largest)
+
+    return survey.once(("holders", resource, among), gather)
+
+
+def _held(pods: list[Pod], resource: str) -> int:
+    return sum([pod.resources[resource] for pod in pods])
+
+
+def _holder(survey: Survey, resource: str, pods: list[Pod]) -> Holder:
+    return Holder(
+        namespace=pods[0].namespace,
+        kind=pods[0].workload.kind,
+        name=pods[0].workload.name,
+        resource=resource,
+        count=_held(pods, resource),
+        pods=len(pods),
+        age_seconds=survey.age(min(filter(None, (pod.created for pod in pods)), default=None)),
+        priority=max(pod.priority for pod in pods),
+        terminating=sum(pod.deleted is not None for pod in pods),
+    )
+
+
+def _other_model(case: Case, needs: dict[str, int]) -> str:
+    """A change of selector under which the pod has room now."""
+    survey, demand = case.survey, case.fit.demand
+    inventory = survey.inventory
+    for pinned in demand.selector if survey.sees_every_pod else ():
+        if not inventory.config.is_accelerator_label(pinned.key):
+            continue
+        rest = replace(demand, selector=tuple(r for r in demand.selector if r is not pinned))
+        usable = Fit(rest, inventory, case.pod.namespace).usable() & inventory.live
+        room = survey.occupancy.with_room(
+            needs, usable & inventory.index.column(pinned.key).present
+        )
+        if node := next(inventory.index.nodes(room), None):
+            return f"; or select {pinned.key}={node.labels[pinned.key]}, which has room now"
+    return ""
+
+
+def _behind_a_taint(case: Case, needs: dict[str, int]) -> str:
+    """Tolerations under which the pod has room now."""
+    survey, fit = case.survey, case.fit
+    if not survey.sees_every_pod or not fit.holding & ~fit.placeable:
+        return ""
+    anywhere = Fit(
+        replace(fit.demand, gains_tolerations=True), survey.inventory, case.pod.namespace
+    )
+    room = survey.occupancy.with_room(needs, anywhere.usable() & survey.inventory.live)
+    taints = least_tainted(fit, room) if room else []
+    return f"; or tolerate {series(map(str, taints))}, where there is room now" if taints else ""

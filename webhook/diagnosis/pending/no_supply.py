@@ -1,0 +1,80 @@
+"""L1: no node for the pod exists. Is one on its way, and what would it take?"""
+
+from collections import Counter
+
+from webhook.diagnosis.pending.autoscaling import UNDER_WAY, Prospect
+from webhook.diagnosis.pending.case import Case, kubectl
+from webhook.diagnosis.pending.results import Answer
+from webhook.model import tpu
+from webhook.model.text import plural, series
+from webhook.model.vendors import TPU, TPU_TOPOLOGY, TPU_TYPE
+from webhook.model.workload import Owner
+
+
+def explain(case: Case, prospect: Prospect) -> Answer:
+    fit, inventory = case.fit, case.survey.inventory
+    pools = fit.placeable & inventory.pools
+    evidence = list(prospect.evidence)
+    if pools:
+        summary = f"only a pool with no such node yet would fit it ({case.names(pools)})"
+    elif fit.lacks_any_accelerator:
+        summary = "the cluster has no accelerator node"
+    else:
+        summary = "no node fits it yet"
+    if fit.speculative:
+        evidence.append(f"an autoscaler's pool may bring one: {case.names(fit.speculative)}")
+
+    if prospect.outlook:
+        summary += f", and {prospect.outlook.summary}"
+        fix = prospect.outlook.fix
+    elif pools or fit.speculative or inventory.is_open:
+        summary += ", and nothing shows a node on its way for it"
+        pod = case.pod
+        events = kubectl("events", "--for", f"pod/{pod.name}", namespace=pod.namespace)
+        fix = "check that the autoscaler runs and has a pool for this pod"
+        if prospect.elsewhere:
+            fix = f"if that node group is the pod's, {prospect.elsewhere.fix}; otherwise {fix}"
+        fix += f"; it answers in {events}"
+    else:
+        wanted = series(fit.accelerators) or "accelerators"
+        fix = (
+            f"add a node with {wanted}; if one has the hardware already, install the vendor's"
+            " driver and device plugin there"
+        )
+    if limits := _tpu_limits(case):
+        if prospect.outlook is UNDER_WAY:
+            evidence.append(limits)
+        else:
+            fix += f". Limits and quota must leave room: {limits}"
+    # Faults that no new node would mend.
+    findings = tuple(f for f in case.findings if not f.doubt)
+    return Answer("L1", summary, fix, tuple(evidence), findings=findings)
+
+
+def _tpu_limits(case: Case) -> str:
+    demand, survey = case.fit.demand, case.survey
+    per_host = demand.resources.get(TPU)
+    if not per_host:
+        return ""
+
+    def waiting_chips() -> Counter[tuple[str, Owner]]:
+        chips: Counter[tuple[str, Owner]] = Counter()
+        for pod in survey.waiting:
+            chips[pod.namespace, pod.workload] += 0 if pod.node else pod.resources.get(TPU, 0)
+        return chips
+
+    chips = survey.once("chips", waiting_chips)[case.pod.namespace, case.pod.workload]
+    chips += sum(pod.resources.get(TPU, 0) for pod in survey.occupancy.siblings(case.pod))
+    # A slice comes whole or not at all.
+    unit = max([per_host, *map(tpu.slice_chips, demand.values_of(TPU_TOPOLOGY)[:1])])
+    chips = -(-max(chips, per_host) // unit) * unit
+    nodes = -(-chips // per_host)
+    types = demand.values_of(TPU_TYPE)
+    known = tpu.TPU_TYPES.get(types[0]) if len(types) == 1 else None
+    if not (known and known.machine and per_host == 4):
+        return f"the job's {plural(chips, 'chip')} take {plural(nodes, 'node')}"
+    machine, cpus, gigabytes = known.machine
+    return (
+        f"{chips:,} chips on {machine} are {plural(nodes, 'node')}, {nodes * cpus:,} CPUs and"
+        f" {nodes * gigabytes:,} GB"
+    )

@@ -1,0 +1,110 @@
+"""Why a node doesn't advertise its devices: what became of the device plugin's pod there."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from webhook.decode import activity, sources
+from webhook.diagnosis.pending.case import kubectl
+from webhook.diagnosis.survey import Survey
+from webhook.inventory.bitsets import Nodes
+from webhook.inventory.fit import Fit
+from webhook.model.activity import PluginSet, Pod
+from webhook.model.node import Node
+from webhook.model.plugins import is_plugin, may_advertise
+from webhook.model.text import series
+
+
+class Cause(Struct, frozen=True):
+    state: str
+    fix: str  # for the first of the nodes
+    nodes: Nodes = 0
+
+
+def causes(survey: Survey, resource: str, among: Nodes) -> list[Cause]:
+    found: dict[str, Cause] = {}
+    for bit, node in survey.inventory.index.each(among):
+        cause = _cause(survey, resource, bit, node)
+        first = found.get(cause.state, cause)
+        found[cause.state] = Cause(first.state, first.fix, first.nodes | bit)
+    return list(found.values())
+
+
+def log_command(survey: Survey, resource: str, node: Node) -> str:
+    """How to read the plugin's log, or failing that, how to find its pod."""
+    pod = _plugin_pod(survey.occupancy.on_node(node.name), resource)
+    if pod is None:
+        return kubectl("get", "pods", "-A", "--field-selector", f"spec.nodeName={node.name}")
+    return kubectl("logs", pod.name, "--all-containers", namespace=pod.namespace)
+
+
+def _plugin_pod(pods: Iterable[Pod], resource: str) -> Pod | None:
+    plugins = [
+        pod for pod in pods if is_plugin(pod.name) and may_advertise(pod.workload.name, resource)
+    ]
+    return min(plugins, key=lambda pod: (pod.deleted is not None, pod.name), default=None)
+
+
+def _cause(survey: Survey, resource: str, bit: Nodes, node: Node) -> Cause:
+    pod = _plugin_pod(survey.occupancy.on_node(node.name), resource)
+    log = log_command(survey, resource, node)
+    if pod is None:
+        if survey.sees_every_pod:
+            return _absence(survey, resource, bit, node)
+        return Cause("the device plugin's pod can't be seen", f"ask an administrator to run {log}")
+    describe = kubectl("describe", "pod", pod.name, namespace=pod.namespace)
+    if pod.trouble in ("CrashLoopBackOff", "Error", "OOMKilled"):
+        return Cause(f"the device plugin's pod is crashing ({pod.trouble})", f"read why: {log}")
+    if not pod.is_ready:
+        state = f"the device plugin's pod is not Ready ({pod.trouble or pod.phase})"
+        return Cause(state, f"see why: {describe}")
+    if survey.inventory.all(sources.NODES)[node.name].capacity.get(resource):
+        return Cause(
+            "the device plugin's pod is Ready and reports every device unhealthy",
+            f"look for driver or hardware errors: {log}",
+        )
+    return Cause(
+        "the device plugin's pod is Ready and advertises nothing",
+        f"suspect the container runtime's configuration or the driver; its log says which: {log}",
+    )
+
+
+def _absence(survey: Survey, resource: str, bit: Nodes, node: Node) -> Cause:
+    def fitted() -> list[tuple[PluginSet, Fit]]:
+        found = [s for s in survey.all(activity.DAEMON_SETS, "") if may_advertise(s.name, resource)]
+        return [(each, Fit(each.demand, survey.inventory)) for each in found]
+
+    missing = "the device plugin's pod is missing"
+    sets = survey.once(("plugin sets", resource), fitted)
+    if not sets:
+        if activity.DAEMON_SETS in survey.access.gaps:
+            return Cause(missing, f"look at its DaemonSet: {kubectl('get', 'daemonsets', '-A')}")
+        return Cause(
+            f"{missing}, and no DaemonSet is named like one",
+            f"install the vendor's device plugin for {resource}",
+        )
+
+    def selects(fit: Fit) -> bool:
+        alternatives = fit.demand.alternatives
+        return any(all(r.accepts(node.labels.get(r.key)) for r in term) for term in alternatives)
+
+    plugin, fit = next((each for each in sets if selects(each[1])), sets[0])
+    name = f"{plugin.namespace}/{plugin.name}"
+    if not selects(fit):
+        wanted = series(map(str, fit.demand.requirements), limit=3)
+        return Cause(
+            f"{missing}: the DaemonSet {name} selects other nodes ({wanted})",
+            f"label the node to match, or {_on(plugin, 'edit')}",
+        )
+    if taints := [str(taint) for taint, nodes in fit.repelling if nodes & bit]:
+        return Cause(
+            f"the device plugin's pod is kept off by the taint {series(taints)}",
+            f"add that toleration to the plugin: {_on(plugin, 'edit')}",
+        )
+    return Cause(
+        f"{missing}, though {name} selects the node", f"see why: {_on(plugin, 'describe')}"
+    )
+
+
+def _on(plugin: PluginSet, verb: str) -> str:
+    return kubectl(verb, f"daemonset/{plugin.name}", namespace=plugin.namespace)

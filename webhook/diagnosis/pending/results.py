@@ -1,0 +1,79 @@
+"""What the report says. With camel-case keys, these are its JSON."""
+
+from datetime import datetime
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from webhook.diagnosis.census import NodeDevices, Totals
+from webhook.diagnosis.pending.scheduler_words import SchedulerWords
+from webhook.judge.decision import Judged
+
+Layer = Literal["L1", "L2", "L3", "L4", "queued", "other"]
+LAYERS: tuple[Layer, ...] = get_args(Layer)
+
+
+class Holder(Struct, frozen=True, rename="camel"):
+    """One workload's share of what a pod is short of."""
+
+    namespace: str
+    kind: str
+    name: str
+    resource: str
+    count: int  # millicores for CPU, bytes for memory
+    pods: int
+    age_seconds: int | None  # of the oldest
+    priority: int  # the highest
+    terminating: int  # pods
+
+
+class Answer(Struct, frozen=True, rename="camel"):
+    layer: Layer
+    summary: str
+    fix: str
+    evidence: tuple[str, ...] = ()
+    holders: tuple[Holder, ...] = ()  # the largest
+    more_holders: int = 0
+    findings: tuple[Judged, ...] = ()
+
+
+class Diagnosis(Struct, frozen=True, rename="camel"):
+    namespace: str
+    name: str
+    workload: str  # Kind/name
+    waiting_seconds: int | None
+    scheduler: SchedulerWords | None
+    answer: Answer
+
+
+class Stall(Struct, frozen=True, rename="camel"):
+    """Something wrong that no Pending accelerator pod shows."""
+
+    kind: str
+    namespace: str
+    name: str
+    summary: str
+    fix: str
+    waiting_seconds: int | None = None
+    stuck: bool = True
+
+
+class Report(Struct, frozen=True):
+    time: datetime
+    namespace: str  # empty for all
+    devices: Totals
+    nodes: list[NodeDevices]
+    pods: list[Diagnosis]
+    workloads: list[Stall]
+    notes: list[str]
+
+    @property
+    def is_stuck(self) -> bool:
+        return bool(self.pods) or any(stall.stuck for stall in self.workloads)
+
+    def entries(self) -> list[list[Diagnosis]]:
+        """The pods, with the alike ones of one workload together, longest wait first."""
+        alike: dict[tuple[str, str, Answer], list[Diagnosis]] = {}
+        for pod in self.pods:
+            alike.setdefault((pod.namespace, pod.workload, pod.answer), []).append(pod)
+        return list(alike.values())

@@ -1,0 +1,184 @@
+"""What is stuck, or quietly wrong, with no Pending accelerator pod to show it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from webhook.decode import activity
+from webhook.diagnosis.pending.case import findings_of, kubectl
+from webhook.diagnosis.pending.results import Stall
+from webhook.diagnosis.survey import Survey
+from webhook.inventory.fit import Fit
+from webhook.judge.decision import Context
+from webhook.judge.judge import decide
+from webhook.judge.scope import in_scope
+from webhook.model.activity import Controller, Pod
+from webhook.model.demand import Demand
+from webhook.model.errors import BadInputError
+from webhook.model.quantity import milli
+from webhook.model.text import series
+from webhook.model.workload import Owner, Quota, Subject
+from webhook.rules.phrases import least_tainted
+
+_QUOTA = re.compile(r"(?:exceeded|failed) quota: ([a-z0-9.-]+)")
+_WEBHOOK = re.compile(r'admission webhook "([^"]*)" denied the request: (.*)', re.DOTALL)
+_FINDING = re.compile(r"(\[[a-z-]+\] .*)\n.*\n\s*fix: (.*)")
+
+
+def stalls(survey: Survey) -> list[Stall]:
+    found: dict[tuple[str, str, str], Stall] = {}
+    for kind in (_held_by_kueue, _short_of_pods, _volcano_jobs, _shut_out, _idle_quotas):
+        for stall in kind(survey):
+            found.setdefault((stall.namespace, stall.kind, stall.name), stall)
+    return [found[key] for key in sorted(found)]
+
+
+def _wants_accelerators(survey: Survey, demands: Iterable[Demand]) -> bool:
+    return any(in_scope(demand, survey.inventory.config) for demand in demands)
+
+
+def _in_scope(survey: Survey, controllers: Iterable[Controller]) -> Iterator[Controller]:
+    for each in controllers:
+        if _wants_accelerators(survey, (s.demand for s in each.workload.pod_sets)):
+            yield each
+
+
+def _stall(survey: Survey, controller: Controller, summary: str, fix: str) -> Stall:
+    subject = controller.workload.subject
+    age = survey.age(controller.created)
+    return Stall(subject.kind, subject.namespace, subject.name, summary, fix, age)
+
+
+def _held_by_kueue(survey: Survey) -> Iterator[Stall]:
+    for entry in survey.all(activity.KUEUE_WORKLOADS):
+        owner = entry.owners[0] if entry.owners else Owner("", "Workload", entry.name)
+        # A gated pod has an entry of its own.
+        if owner.kind != "Pod" and _wants_accelerators(survey, entry.demands):
+            reason = entry.message or "it has given no reason yet"
+            describe = kubectl("describe", "workload", entry.name, namespace=entry.namespace)
+            yield Stall(
+                owner.kind,
+                entry.namespace,
+                owner.name,
+                f"Kueue holds it suspended in the queue {entry.queue}: {reason}",
+                f"wait for quota, ask for less, or have the queue's quota raised; see {describe}",
+                survey.age(entry.created),
+            )
+
+
+def _short_of_pods(survey: Survey) -> Iterator[Stall]:
+    kinds = (activity.DEPLOYMENTS, activity.STATEFUL_SETS, activity.JOBS)
+    for each in _in_scope(survey, (c for source in kinds for c in survey.all(source))):
+        subject = each.workload.subject
+        if each.workload.suspended:
+            if each.queue:
+                workloads = kubectl("get", "workloads", namespace=each.namespace)
+                summary = (
+                    f"it is suspended for the Kueue queue {each.queue}, with no reason to read"
+                )
+                yield _stall(survey, each, summary, f"check that Kueue has seen it: {workloads}")
+        elif message := each.message or _latest_refusal(survey, each):
+            yield _stall(survey, each, *_refused(message, subject))
+
+
+def _latest_refusal(survey: Survey, controller: Controller) -> str:
+    subject, pods = controller.workload.subject, survey.occupancy
+    events = survey.events(subject.kind, subject.namespace, subject.name, controller.created)
+    refusal = next((e for e in reversed(events) if e.reason == "FailedCreate"), None)
+    if refusal is None:
+        return ""
+    owner = Owner(controller.workload.kind.group, subject.kind, subject.name)
+    made = [p for p in survey.waiting if p.workload == owner and p.namespace == subject.namespace]
+    made += pods.of_workload(subject.namespace, owner)
+    # A pod that was made since shows that the refusal is over.
+    return "" if any((pod.created or 0) > refusal.time for pod in made) else refusal.message
+
+
+def _refused(message: str, subject: Subject) -> tuple[str, str]:
+    if quota := _QUOTA.search(message):
+        describe = kubectl("describe", "quota", quota[1], namespace=subject.namespace)
+        others = "" if _is_above_the_limit(message) else " stop other work in the namespace,"
+        return (
+            f"a quota refuses its pods: {message[quota.start() :]}",
+            f"ask for less,{others} or raise the quota; see {describe}",
+        )
+    target = f"{subject.kind.lower()}/{subject.name}"
+    fix = f"mend the pod template: {kubectl('describe', target, namespace=subject.namespace)}"
+    if webhook := _WEBHOOK.search(message):
+        if "gpu-preflight" in webhook[1] and (findings := _FINDING.findall(webhook[2])):
+            faults, fixes = zip(*findings, strict=True)
+            return f"gpu-preflight refuses its pods: {'; '.join(faults)}", "; ".join(fixes)
+        return f"the webhook {webhook[1]} refuses its pods: {' '.join(webhook[2].split())}", fix
+    return f"its pods can't be created: {message}", fix
+
+
+def _is_above_the_limit(message: str) -> bool:
+    """Whether one pod alone asks for more than the quota, so that freeing some won't help."""
+    parts = re.search(r"requested: (\S+), used: \S+, limited: (\S+)", message)
+    if not parts:
+        return False
+    asked, limit = (dict(re.findall(r"([^=,]+)=([^,]+)", part)) for part in parts.groups())
+    with suppress(BadInputError):
+        return any(milli(asked[key]) > milli(limit[key]) for key in asked.keys() & limit.keys())
+    return False
+
+
+def _volcano_jobs(survey: Survey) -> Iterator[Stall]:
+    for job in _in_scope(survey, survey.all(activity.VOLCANO_JOBS)):
+        subject = job.workload.subject
+        findings = findings_of(job.workload, survey)
+        if proofs := [finding for finding in findings if finding.verdict == "deny"]:
+            faults = "; ".join(f"[{f.rule}] {f.message}" for f in proofs)
+            yield _stall(
+                survey, job, f"it can never start: {faults}", "; ".join(f.fix for f in proofs)
+            )
+            continue
+        owner = Owner(job.workload.kind.group, subject.kind, subject.name)
+        group = survey.queue_entry(activity.POD_GROUPS, job.namespace, owner)
+        reasons = [(group and group.message) or job.message, *(f.message for f in findings)]
+        summary = f"Volcano has not started it in the queue {job.queue}"
+        describe = kubectl("describe", "queue", job.queue)
+        fixes = (*(f.fix for f in findings), f"see what the queue has left: {describe}")
+        fix = "; or ".join(fixes)
+        yield _stall(
+            survey, job, f"{summary}: {'; '.join(filter(None, reasons))}".rstrip(": "), fix
+        )
+
+
+def _shut_out(survey: Survey) -> Iterator[Stall]:
+    """Ordinary pods in a cluster of nothing but tainted accelerator nodes. DNS is among them."""
+    inventory = survey.inventory
+    if inventory.live & ~inventory.accelerated:
+        return
+    first: dict[tuple[str, Owner], Pod] = {}
+    for pod in survey.waiting:
+        if not pod.node and (
+            survey.namespace in ("", pod.namespace) or pod.namespace == "kube-system"
+        ):
+            first.setdefault((pod.namespace, pod.workload), pod)
+    for pod in first.values():
+        if not pod.waiting or in_scope(pod.waiting.demand, inventory.config):
+            continue
+        fit = Fit(pod.waiting.demand, inventory, pod.namespace)
+        if fit.holding & inventory.live and not fit.placeable:
+            taints = series(map(str, least_tainted(fit, fit.holding & inventory.live)))
+            yield Stall(
+                pod.workload.kind,
+                pod.namespace,
+                pod.workload.name,
+                f"its pods can't run: every node is an accelerator node, tainted {taints}",
+                f"add a node without accelerators, or let these pods tolerate {taints}",
+                survey.age(pod.created),
+            )
+
+
+def _idle_quotas(survey: Survey) -> Iterator[Stall]:
+    for quota in survey.all(activity.QUOTAS):
+        subject = Subject("ResourceQuota", quota.namespace, quota.name)
+        decision = decide(Quota(subject, quota.keys), survey.inventory, Context(mode="enforce"))
+        # A wrong key beside the right one only warns, and that quota does its job.
+        if findings := [finding for finding in decision.findings if finding.verdict == "deny"]:
+            edit = kubectl("edit", "quota", quota.name, namespace=quota.namespace)
+            summary = "; ".join(finding.message for finding in findings)
+            fix = f"{'; '.join(finding.fix for finding in findings)}: {edit}"
+            yield Stall(subject.kind, quota.namespace, quota.name, summary, fix, stuck=False)

@@ -1,0 +1,128 @@
+"""Findings on admitted workloads as Warning Events, for tools that hide admission warnings."""
+
+import hashlib
+import logging
+import queue
+import re
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from webhook.cluster.api import Api, ApiError
+from webhook.cluster.installed import NAME
+from webhook.decode.base import Json
+from webhook.judge.decision import Decision, Judged
+from webhook.model.text import printable
+from webhook.server.reviews.review import Request
+
+log = logging.getLogger(__name__)
+
+OUTCOMES = ("recorded", "duplicate", "dropped", "failed")
+MOST_PER_OBJECT = 5
+_MOST_WAITING = 256
+_MOST_REMEMBERED = 2048
+# The API server keeps an Event for an hour. After that, a repeat is news again.
+_MEMORY_SECONDS = 3600
+_NAMESPACE = re.compile(r"[a-z0-9-]{1,63}")
+
+
+class EventRecorder:
+    """`observe` only queues; a thread writes, at most `burst` at once and `rate` a second."""
+
+    def __init__(self, api: Api, rate: float = 1, burst: int = 25) -> None:
+        self._api = api
+        self._rate, self._burst = rate, burst
+        self._waiting: queue.Queue[tuple[Json, tuple[Judged, ...]]] = queue.Queue(_MOST_WAITING)
+        self._sent: dict[str, float] = {}  # when, by Event name, oldest first
+        self._tokens, self._filled = float(burst), time.monotonic()
+        self.outcomes: Counter[str] = Counter()
+        self.trouble = ""  # why the last write failed
+
+    def start(self) -> None:
+        threading.Thread(target=self._run, name="events", daemon=True).start()
+
+    def observe(self, request: Request, decision: Decision) -> None:
+        if request.dry_run or decision.mode == "audit" or decision.subject.owner:
+            return
+        if decision.allowed and (involved := _involved(request, decision)):
+            try:
+                self._waiting.put_nowait((involved, decision.findings[:MOST_PER_OBJECT]))
+            except queue.Full:
+                self.outcomes["dropped"] += 1
+
+    def drain(self, seconds: float = 2) -> None:
+        deadline = time.monotonic() + seconds
+        while self._waiting.unfinished_tasks and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+    def _run(self) -> None:
+        while True:
+            for event in _events(*self._waiting.get()):
+                self.outcomes[self._record(event)] += 1
+            self._waiting.task_done()
+
+    def _record(self, event: Json) -> str:
+        name, namespace = event["metadata"]["name"], event["metadata"]["namespace"]
+        if time.monotonic() - self._sent.get(name, float("-inf")) < _MEMORY_SECONDS:
+            return "duplicate"
+        self._wait_for_token()
+        outcome = "recorded"
+        try:
+            self._api.send("POST", f"/api/v1/namespaces/{namespace}/events", event)
+        except ApiError as error:
+            if error.status != 409:
+                if not self.trouble:
+                    log.warning("can't record Events: %s", error)
+                self.trouble = f"can't record Events: {error}"
+                return "failed"
+            outcome = "duplicate"
+        self.trouble = ""
+        self._sent.pop(name, None)
+        self._sent[name] = time.monotonic()
+        if len(self._sent) > _MOST_REMEMBERED:
+            del self._sent[next(iter(self._sent))]
+        return outcome
+
+    def _wait_for_token(self) -> None:
+        now = time.monotonic()
+        self._tokens = min(self._tokens + (now - self._filled) * self._rate, self._burst) - 1
+        self._filled = now
+        time.sleep(max(-self._tokens, 0) / self._rate)
+
+
+def _involved(request: Request, decision: Decision) -> Json | None:
+    """`kubectl describe` finds Events by uid, which an object has by the time we see it."""
+    obj, subject = request.object or {}, decision.subject
+    metadata = obj.get("metadata")
+    uid = metadata.get("uid") if isinstance(metadata, dict) else None
+    if not (isinstance(uid, str) and _NAMESPACE.fullmatch(subject.namespace)):
+        return None
+    return {
+        "apiVersion": str(obj.get("apiVersion"))[:320],
+        "kind": subject.kind,
+        "namespace": subject.namespace,
+        "name": subject.name[:253],
+        "uid": uid[:64],
+    }
+
+
+def _events(involved: Json, findings: tuple[Judged, ...]) -> Iterator[Json]:
+    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    for finding in findings:
+        message = f"[{finding.rule}] {finding.field}: {finding.message}; fix: {finding.fix}"
+        # Named by what it says, so that the API server turns away another replica's copy.
+        digest = hashlib.sha256(ascii((involved, message)).encode()).hexdigest()[:20]
+        yield {
+            "metadata": {"name": f"{NAME}.{digest}", "namespace": involved["namespace"]},
+            "involvedObject": involved,
+            "type": "Warning",
+            "reason": finding.rule.title().replace("-", ""),
+            "message": printable(message, 1024),
+            "source": {"component": NAME},
+            "reportingComponent": NAME,
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+            "count": 1,
+        }
