@@ -12,8 +12,8 @@ from benchmarks.load import load, write_reviews
 from benchmarks.measure import metric, row
 from webhook.config import Config
 from webhook.decode.workload import decode_object
-from webhook.inventory.inventory import Inventory
 from webhook.inventory.loading import load_inventory
+from webhook.inventory.view import Inventory
 from webhook.judge.decision import Context, Decision
 from webhook.judge.judge import decide
 from webhook.sandbox.control_plane import ControlPlane

@@ -85,6 +85,16 @@ rules:
     - list
     - watch
   - apiGroups:
+    - resource.k8s.io
+    resources:
+    - deviceclasses
+    - resourceslices
+    - resourceclaims
+    - resourceclaimtemplates
+    verbs:
+    - list
+    - watch
+  - apiGroups:
     - karpenter.sh
     resources:
     - nodepools
@@ -112,16 +122,6 @@ rules:
     - machine.openshift.io
     resources:
     - machinesets
-    verbs:
-    - list
-    - watch
-  - apiGroups:
-    - resource.k8s.io
-    resources:
-    - deviceclasses
-    - resourceslices
-    - resourceclaims
-    - resourceclaimtemplates
     verbs:
     - list
     - watch

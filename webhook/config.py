@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from webhook.model import vendors
 from webhook.model.errors import BadInputError, wrong_type
 from webhook.model.kinds import KINDS, Kind
-from webhook.model.quantity import Quantity, amounts, is_native, milli
+from webhook.model.quantity import Quantity, amounts, is_extended, is_native, milli
 from webhook.model.spelling import by_likeness
 from webhook.model.taints import Taint
 from webhook.model.text import series
@@ -126,7 +126,7 @@ def parse_config(data: object, rule_ids: Collection[str]) -> Config:
 def _check_sizes(sizes: dict[str, Quantity], field: str) -> None:
     for name, quantity in sizes.items():
         at = f"{field}[{name}]"
-        if "/" not in name and not is_native(name):
+        if not is_extended(name) and not is_native(name):
             raise BadInputError("not a resource name, such as nvidia.com/gpu or memory", at)
         if milli(quantity, at) < 0:
             raise BadInputError("can't be negative", at)

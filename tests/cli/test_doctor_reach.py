@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.notation import GPU, TPU, cluster, node, nodes, pod, tpu_hosts
+from tests.notation import GPU, HAMI, TPU, cluster, node, nodes, obj, pod, tpu_hosts
 from webhook.cli.checkup.reach import inventory_checks, reaches
 
 FIXED = nodes(2, model="a100", gpu=4)
@@ -15,7 +15,13 @@ FAULTS = {
     "tpu-labels": pod(asks={TPU: 4}),
     "selector-required": pod(gpu=1),
     "untolerated-taint": pod(gpu=1),
+    "shared-gpu-count": pod(gpu=3),
+    "gang-exceeds-cluster": obj(
+        "scheduling.volcano.sh/v1beta1", "PodGroup", spec={"minResources": {"nvidia.com/gpus": 9}}
+    ),
 }
+SHARING = {"cloud.google.com/gke-gpu-sharing-strategy": "time-sharing"}
+SLICED = nodes(1, gpu=8, labels={"nvidia.com/gpu.sharing-strategy": "time-slicing"})
 TAINTED = nodes(1, gpu=4, taints=["team=a"])
 
 
@@ -40,6 +46,11 @@ def reach(place, rule):
         (cluster(FIXED, rules={"exceeds-node": "off"}), "exceeds-node", "off", "turns it off"),
         (cluster(FIXED, rules={"exceeds-node": "warn"}), "exceeds-node", "warn", "configuration"),
         (cluster(FIXED, mode="warn"), "exceeds-node", "warn", "the mode is warn"),
+        (cluster(FIXED), "shared-gpu-count", "warn", "no node shows a limit"),
+        (cluster(SLICED), "shared-gpu-count", "warn", "no node shows a limit"),
+        (cluster(node(gpu=20, annotations=HAMI)), "shared-gpu-count", "refuse", ""),
+        (cluster(FIXED), "gang-exceeds-cluster", "refuse", ""),
+        (cluster(CLOUD), "gang-exceeds-cluster", "refuse some", "only a misspelt name"),
         (cluster(TAINTED), "untolerated-taint", "warn", "by design"),
         (cluster(TAINTED, rules={"untolerated-taint": "deny"}), "untolerated-taint", "refuse", ""),
     ],
@@ -49,6 +60,13 @@ def test_a_rule_is_said_to_refuse_exactly_where_it_does(place, rule, can, why):
     assert (said.can, why in said.why) == (can, True)
     denies = any((each.rule, each.verdict) == (rule, "deny") for each in decision.findings)
     assert (denies and not decision.allowed) == can.startswith("refuse")
+
+
+def test_selecting_time_sharing_is_refused_on_an_open_inventory_and_doctor_says_so():
+    place = cluster(node(gpu=8, labels=SHARING, provider="gce"))
+    assert not place.judge(pod(gpu=3, select=SHARING)).allowed
+    assert place.judge(pod(gpu=3)).allowed
+    assert reach(place, "shared-gpu-count").why.startswith("only pods that select time-sharing")
 
 
 def test_a_node_of_unknown_size_is_named_as_what_holds_back_a_refusal():

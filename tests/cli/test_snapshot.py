@@ -8,9 +8,9 @@ from tests import notation as n
 from tests.diagnosis.scenes import event, kueue_workload, pending, running, saved
 from tests.program import run
 from webhook.config import Config
-from webhook.decode.sources import SOURCES
 from webhook.files.saved import SavedCluster
 from webhook.inventory.loading import load_inventory
+from webhook.watched import SOURCES
 
 FORMAT_1 = Path(__file__).parent.parent / "diagnosis" / "samples" / "snapshot-format-1.json"
 SECRET = "hunter2"
@@ -42,7 +42,7 @@ def test_a_snapshot_that_was_turned_into_yaml_opens_too(tmp_path):
 
 def test_a_newer_format_is_refused_by_name(tmp_path):
     newer = tmp_path / "newer.json"
-    newer.write_text(json.dumps(json.loads(FORMAT_1.read_text()) | {"formatVersion": 2}))
+    newer.write_text(json.dumps(json.loads(FORMAT_1.read_text()) | {"formatVersion": 3}))
     done = run("report", "--cluster", newer)
     assert (done.returncode, "needs a newer gpu-preflight" in done.stderr) == (2, True)
 
@@ -84,7 +84,9 @@ def test_every_record_of_the_inventory_survives_with_its_doubts(tmp_path):
     ]
     before = n.cluster(objects).inventory
     after = load_inventory(SavedCluster(str(snapshot_of(tmp_path, objects))), Config())
-    assert [after.all(source) for source in SOURCES] == [before.all(source) for source in SOURCES]
+    assert [after.state.all(source) for source in SOURCES] == [
+        before.state.all(source) for source in SOURCES
+    ]
     assert after.unreadable == before.unreadable != {}
 
 

@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from tests.notation import TPU, changed, cluster, flat, obj, pod, shape
-from webhook.decode.activity import ACTIVITY_SOURCES
+from webhook.diagnosis.activity import ACTIVITY_SOURCES
 from webhook.diagnosis.pending.report import report
 from webhook.diagnosis.survey import Survey
 from webhook.model.errors import ForbiddenError

@@ -21,10 +21,10 @@ from tests.notation import (
 )
 from tests.program import run
 from webhook.cluster.api import ApiError
-from webhook.decode.sources import SOURCES
 from webhook.sandbox.crds import crd, install_crds
 from webhook.sandbox.local_webhook import LocalWebhook
 from webhook.sandbox.process import wait_for
+from webhook.watched import SOURCES
 
 RBAC = "rbac.authorization.k8s.io/v1"
 

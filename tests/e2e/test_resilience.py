@@ -14,10 +14,10 @@ from tests.notation import node, obj, pod
 from webhook.cluster.api import Api
 from webhook.cluster.watch import Watcher
 from webhook.config import Config
-from webhook.decode.sources import NODES
 from webhook.sandbox.process import wait_for
 from webhook.server.app import create_app
 from webhook.server.certificates.tls import ServingCertificate
+from webhook.watched import NODES
 
 plane = plane_fixture()
 STALE_AFTER = 4
@@ -50,7 +50,9 @@ def add_node(plane, name):
 
 
 def catches_up(watcher, name):
-    return wait_for(lambda: name in watcher.inventory.all(NODES) and not watcher.staleness, name)
+    return wait_for(
+        lambda: name in watcher.inventory.state.all(NODES) and not watcher.staleness, name
+    )
 
 
 def test_a_quiet_cluster_is_not_a_stale_one(plane, release):
@@ -129,7 +131,7 @@ def test_a_watch_too_old_to_resume_lists_again_with_a_rotated_token(plane, relea
         plane.start_api_server()
         network.ports = [plane.port]
         assert catches_up(w, "missed")
-        assert "a100-1" not in w.inventory.all(NODES)
+        assert "a100-1" not in w.inventory.state.all(NODES)
     assert "rejects your credentials" in caplog.text
     assert "watching nodes: too old resource version" in caplog.text
 

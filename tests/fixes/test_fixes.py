@@ -21,7 +21,7 @@ from tests.notation import (
 from tests.table import cases
 from webhook.fixes.base import json_patch
 from webhook.judge.decision import Context
-from webhook.judge.judge import mend
+from webhook.judge.judge import mutate
 
 MIG = "nvidia.com/mig-1g.10gb"
 TAINTED = node(gpu=4, has={MIG: 7, "nvidia.com/gpu.shared": 4}, taints=[f"{GPU}=present"])
@@ -35,7 +35,7 @@ def fixing(*objects, **config):
 
 
 def mended(where, manifest):
-    _, fixes = mend(manifest, where.inventory, Context(admitted=True))
+    _, fixes = mutate(manifest, where.inventory, Context(admitted=True))
     result = copy.deepcopy(manifest)
     for operation in json_patch(manifest, [(fix.field, fix.key, fix.value) for fix in fixes]):
         *parents, last = [step.replace("~1", "/") for step in operation["path"].split("/")[1:]]

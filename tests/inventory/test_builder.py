@@ -23,11 +23,11 @@ from tests.notation import (
 )
 from webhook.config import Config
 from webhook.decode.base import type_of
-from webhook.decode.sources import SOURCES
 from webhook.inventory.builder import MEMORY_SECONDS, Builder
 from webhook.inventory.loading import record_of
 from webhook.judge.decision import Context
 from webhook.judge.judge import judge
+from webhook.watched import SOURCES
 
 
 class Watched:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from webhook.cluster.api import Api
-from webhook.decode.sources import SOURCES
+from webhook.watched import SOURCES
 
 _REVIEWS = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
 

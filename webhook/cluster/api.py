@@ -143,7 +143,9 @@ class Api:
         if not source.group:
             return "/api/v1"
         for group in self._discover("/apis").get("groups", ()):
-            for version in group["versions"] if group["name"] == source.group else ():
+            if group["name"] != source.group:
+                continue
+            for version in group["versions"]:
                 base = f"/apis/{version['groupVersion']}"
                 if any(r["name"] == source.plural for r in self._discover(base)["resources"]):
                     return base

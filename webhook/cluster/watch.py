@@ -15,11 +15,12 @@ from msgspec import Raw, Struct
 from webhook.cluster.api import Api, ApiError, forbidden
 from webhook.config import Config
 from webhook.decode.base import Json, Shape
-from webhook.decode.sources import NAMESPACES, NODES, SOURCES, Source
+from webhook.decode.sources import NAMESPACES, Source
 from webhook.inventory.builder import Builder, compact
 from webhook.inventory.loading import record_of
 from webhook.model.records import Record
 from webhook.model.text import duration
+from webhook.watched import NODES, SOURCES
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +101,9 @@ class Watcher:
             return "the inventory is not loaded yet"
         if (age := self.age) > self._stale_after:
             return f"the inventory is stale: no contact with the API server for {duration(age)}"
-        return "the inventory is stale while the nodes are listed again" * self._relisting_nodes
+        if self._relisting_nodes:
+            return "the inventory is stale while the nodes are listed again"
+        return ""
 
     @contextmanager
     def _changing(self) -> Iterator[Builder]:

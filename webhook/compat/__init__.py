@@ -1,6 +1,6 @@
 """Serves released names that have moved or changed, with a DeprecationWarning.
 
-`table.py` says where each one went, and `adapters.py` holds those that changed shape. An import
+`table.py` says where each one went, and the other modules hold those that changed shape. An import
 hook does the serving, so no other module carries a stub. mypy doesn't see these names, and the
 tests turn the warning into an error, which keeps our own code from using them.
 """
@@ -74,7 +74,7 @@ def _add_old_names(module: ModuleType) -> None:
 def _old_name(module: str, name: str) -> Any:
     target = NAMES.get(module, {}).get(name)
     if target is None and module in MODULES and hasattr(import_module(MODULES[module]), name):
-        target = f"{MODULES[module]}:{name}"
+        target = f"{MODULES[module].removeprefix('webhook.')}:{name}"
     if target is None or name.startswith("__"):
         raise AttributeError(f"module {module!r} has no attribute {name!r}")
     _warn(f"{module}.{name}", stacklevel=3)
@@ -83,7 +83,7 @@ def _old_name(module: str, name: str) -> Any:
 
 def _load(target: str) -> Any:
     module, _, name = target.rpartition(":")
-    return getattr(import_module(module or "webhook.compat.adapters"), name)
+    return getattr(import_module(f"webhook.{module}"), name)
 
 
 def _warn(name: str, stacklevel: int) -> None:

@@ -1,17 +1,16 @@
-"""The kinds that the report reads besides the inventory's. The webhook watches none of them."""
+"""Kinds that show what the cluster is doing. The report reads them; the webhook doesn't."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from webhook.decode import controllers, event, live_pod, queues
+from webhook.decode import controllers, live_pod
 from webhook.decode.base import Object
 from webhook.decode.sources import Source
-from webhook.decode.volcano_job import VolcanoJob
 
 R = TypeVar("R")
 
 
-def _source(
+def activity_source(
     group: str, kind: str, shape: type[Object], decode: Callable[[Any], R | None]
 ) -> Source[R]:
     plural = f"{kind.lower()}s"
@@ -20,30 +19,15 @@ def _source(
     )
 
 
-PODS = _source("", "Pod", live_pod.PodObject, live_pod.decode_pod)
-EVENTS = _source("", "Event", event.EventObject, event.decode_event)
-QUOTAS = _source("", "ResourceQuota", controllers.QuotaObject, controllers.decode_quota)
-DEPLOYMENTS = _source("apps", "Deployment", controllers.Replicated, controllers.decode_deployment)
-STATEFUL_SETS = _source(
+PODS = activity_source("", "Pod", live_pod.PodObject, live_pod.decode_pod)
+QUOTAS = activity_source("", "ResourceQuota", controllers.QuotaObject, controllers.decode_quota)
+DEPLOYMENTS = activity_source(
+    "apps", "Deployment", controllers.Replicated, controllers.decode_deployment
+)
+STATEFUL_SETS = activity_source(
     "apps", "StatefulSet", controllers.Replicated, controllers.decode_stateful_set
 )
-DAEMON_SETS = _source("apps", "DaemonSet", controllers.DaemonSet, controllers.decode_daemon_set)
-JOBS = _source("batch", "Job", controllers.JobObject, controllers.decode_job)
-VOLCANO_JOBS = _source("batch.volcano.sh", "Job", VolcanoJob, controllers.decode_volcano_job)
-POD_GROUPS = _source("scheduling.volcano.sh", "PodGroup", queues.PodGroup, queues.decode_pod_group)
-KUEUE_WORKLOADS = _source(
-    "kueue.x-k8s.io", "Workload", queues.KueueWorkload, queues.decode_kueue_workload
+DAEMON_SETS = activity_source(
+    "apps", "DaemonSet", controllers.DaemonSet, controllers.decode_daemon_set
 )
-
-ACTIVITY_SOURCES: tuple[Source[Any], ...] = (
-    PODS,
-    EVENTS,
-    QUOTAS,
-    DEPLOYMENTS,
-    STATEFUL_SETS,
-    DAEMON_SETS,
-    JOBS,
-    VOLCANO_JOBS,
-    POD_GROUPS,
-    KUEUE_WORKLOADS,
-)
+JOBS = activity_source("batch", "Job", controllers.JobObject, controllers.decode_job)

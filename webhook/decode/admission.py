@@ -4,8 +4,9 @@ import msgspec
 
 from webhook.config import FIX_LABEL, MODE_LABEL
 from webhook.decode.base import Object, Shape
+from webhook.model.namespaces import Namespace
 from webhook.model.quantity import Quantity, amounts
-from webhook.model.records import Namespace, RuntimeClass
+from webhook.model.records import RuntimeClass
 from webhook.model.taints import Toleration
 
 DEFAULT_TOLERATIONS = "scheduler.alpha.kubernetes.io/defaultTolerations"
@@ -44,9 +45,7 @@ def decode_namespace(namespace: Object) -> Namespace:
     return Namespace(
         mode=labels.get(MODE_LABEL, ""),
         fix=labels.get(FIX_LABEL, ""),
-        has_compute_class=any(
-            k.startswith("cloud.google.com/default-compute-class") for k in labels
-        ),
+        labels=labels,
         has_selector=any(map(namespace.metadata.annotations.get, DEFAULT_SELECTORS)),
         tolerations=tolerations,
     )

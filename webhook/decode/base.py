@@ -25,6 +25,10 @@ class OwnerReference(Shape, frozen=True):
     name: str = ""
     controller: bool = False
 
+    @property
+    def owner(self) -> Owner:
+        return Owner(group_of(self.api_version), self.kind, self.name)
+
 
 class Metadata(Shape, frozen=True):
     name: str = ""
@@ -41,8 +45,12 @@ class Metadata(Shape, frozen=True):
     def owner(self) -> Owner | None:
         for reference in self.owner_references:
             if reference.controller:
-                return Owner(group_of(reference.api_version), reference.kind, reference.name)
+                return reference.owner
         return None
+
+    @property
+    def owners(self) -> tuple[Owner, ...]:
+        return tuple(reference.owner for reference in self.owner_references)
 
     def subject(self, kind: str, default_namespace: str) -> Subject:
         return Subject(
@@ -97,3 +105,8 @@ def _without_nulls(value: object, depth: int = 24) -> object:
     if depth and isinstance(value, list):
         return [_without_nulls(v, depth - 1) for v in value if v is not None]
     return value
+
+
+def has_key_under(mapping: dict[str, str], prefix: str) -> bool:
+    """Whether a label or annotation starts so. No key holds a space, so one search finds it."""
+    return f" {prefix}" in " " + " ".join(mapping)

@@ -5,13 +5,12 @@ import msgspec
 from webhook.decode.base import Object, Shape
 from webhook.decode.pod import PodTemplate, decode_demand
 from webhook.decode.status import Explained, condition, seconds
-from webhook.decode.volcano_job import VolcanoJob
 from webhook.decode.workload import decode_object
 from webhook.model.activity import Controller, PluginSet, QuotaKeys
 from webhook.model.kinds import KINDS
-from webhook.model.platforms import QUEUE_LABEL
+from webhook.model.labels import QUEUE_LABEL
 from webhook.model.plugins import is_plugin
-from webhook.model.quantity import Quantity
+from webhook.model.quantity import Quantity, is_extended
 from webhook.model.workload import Workload
 
 _KINDS = {kind.key: kind for kind in KINDS}
@@ -71,13 +70,13 @@ def decode_deployment(deployment: Replicated) -> Controller | None:
     failure = condition(deployment.status.conditions, "ReplicaFailure")
     if failure.status != "True" or failure.reason == "FailedDelete":
         return None
-    return _controller(deployment, "apps", "Deployment", failure.message)
+    return controller_record(deployment, "apps", "Deployment", failure.message)
 
 
 def decode_stateful_set(stateful_set: Replicated) -> Controller | None:
     if stateful_set.status.replicas >= stateful_set.spec.replicas:
         return None
-    return _controller(stateful_set, "apps", "StatefulSet")
+    return controller_record(stateful_set, "apps", "StatefulSet")
 
 
 def decode_job(job: JobObject) -> Controller | None:
@@ -91,14 +90,7 @@ def decode_job(job: JobObject) -> Controller | None:
         wanted = min(spec.parallelism, spec.completions - status.succeeded)
     if status.active >= wanted:
         return None
-    return _controller(job, "batch", "Job", queue=job.metadata.labels.get(QUEUE_LABEL, ""))
-
-
-def decode_volcano_job(job: VolcanoJob) -> Controller | None:
-    state = job.status.state
-    if state.phase not in ("", "Pending", "Inqueue"):
-        return None
-    return _controller(job, "batch.volcano.sh", "Job", state.message, job.spec.queue)
+    return controller_record(job, "batch", "Job", queue=job.metadata.labels.get(QUEUE_LABEL, ""))
 
 
 def decode_daemon_set(daemon_set: DaemonSet) -> PluginSet | None:
@@ -110,12 +102,12 @@ def decode_daemon_set(daemon_set: DaemonSet) -> PluginSet | None:
 
 
 def decode_quota(quota: QuotaObject) -> QuotaKeys | None:
-    keys = tuple(key for key in quota.spec.hard if "/" in key)
+    keys = tuple(key for key in quota.spec.hard if is_extended(key))
     metadata = quota.metadata
     return QuotaKeys(metadata.namespace or "default", metadata.name, keys) if keys else None
 
 
-def _controller(
+def controller_record(
     obj: Object, group: str, kind: str, message: str = "", queue: str = ""
 ) -> Controller | None:
     if obj.metadata.deletion_timestamp:

@@ -1,23 +1,8 @@
-"""The few events that say why pods are not made, or why nodes don't come."""
+"""An Event, with the latest of its several times."""
 
 from webhook.decode.base import Object, Shape
 from webhook.decode.status import seconds
 from webhook.model.activity import Event
-
-_REASONS = (
-    "FailedCreate",
-    # The Cluster Autoscaler's, on a pod and then on its status ConfigMap.
-    "TriggeredScaleUp",
-    "NotTriggerScaleUp",
-    "FailedScaleUp",
-    "FailedToScaleUpGroup",
-    "ScaleUpFailed",
-    "ScaleUpTimedOut",
-    # Karpenter's.
-    "Nominated",
-)
-# Karpenter shares the reason FailedScheduling with the scheduler.
-_KARPENTER_FAILED = "Failed to schedule pod"
 
 
 class _Involved(Shape, frozen=True):
@@ -38,9 +23,7 @@ class EventObject(Object, frozen=True):
     series: _Series = _Series()
 
 
-def decode_event(event: EventObject) -> Event | None:
-    if event.reason not in _REASONS and not event.message.startswith(_KARPENTER_FAILED):
-        return None
+def event_record(event: EventObject) -> Event:
     latest = event.series.last_observed_time or event.last_timestamp or event.event_time
     return Event(
         event.metadata.namespace or "default",

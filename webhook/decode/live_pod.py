@@ -10,8 +10,8 @@ from webhook.model.activity import Pod, Waiting
 from webhook.model.kinds import KINDS
 from webhook.model.workload import Owner
 
-_VOLCANO_GROUP = "scheduling.k8s.io/group-name"
-ANNOTATIONS = (_VOLCANO_GROUP, tpu.SKIP_CHECK, tpu.DYNAMIC_SLICE, *vendors.FRACTION_ANNOTATIONS)
+_GROUP_NAME = "scheduling.k8s.io/group-name"
+ANNOTATIONS = (_GROUP_NAME, tpu.SKIP_CHECK, tpu.DYNAMIC_SLICE, *vendors.FRACTION_ANNOTATIONS)
 
 _LWS = "leaderworkerset.sigs.k8s.io"
 # Labels by which a pod names its controller's controller.
@@ -100,7 +100,9 @@ def _workload(metadata: Metadata) -> tuple[Owner, str]:
             return Owner(group, kind, labels[label]), ""
     if owner is None or owner.kind == "Node":
         return Owner("", "Pod", metadata.name), ""
-    for label, group, kind in _REVISIONS if owner.kind == "ReplicaSet" else ():
+    if owner.kind != "ReplicaSet":
+        return owner, ""
+    for label, group, kind in _REVISIONS:
         if (revision := labels.get(label)) and owner.name.endswith(f"-{revision}"):
             return Owner(group, kind, owner.name.removesuffix(f"-{revision}")), revision
     return owner, ""
@@ -108,7 +110,7 @@ def _workload(metadata: Metadata) -> tuple[Owner, str]:
 
 def _gang(pod: PodObject, workload: Owner, resources: dict[str, int]) -> str:
     metadata, labels = pod.metadata, pod.metadata.labels
-    group = metadata.annotations.get(_VOLCANO_GROUP) or labels.get("scheduling.x-k8s.io/pod-group")
+    group = metadata.annotations.get(_GROUP_NAME) or labels.get("scheduling.x-k8s.io/pod-group")
     if group:
         return group
     if workload.kind == "LeaderWorkerSet":

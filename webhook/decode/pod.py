@@ -1,9 +1,9 @@
 """A pod or pod template as a Demand, by the scheduler's arithmetic."""
 
 from webhook.decode.base import Metadata, Name, Shape, join
-from webhook.model.demand import ClaimRef, Colocation, Container, Demand, Term
-from webhook.model.quantity import STORAGE, Quantity, is_native, milli, rounded
-from webhook.model.selectors import NODE_NAME, Requirement
+from webhook.model.demand import ClaimRef, Colocation, Container, Demand
+from webhook.model.quantity import STORAGE, Quantity, is_extended, is_native, milli, rounded
+from webhook.model.selectors import NODE_NAME, Requirement, Term
 from webhook.model.taints import Toleration
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -170,7 +170,7 @@ def pod_resources(spec: PodSpec, field: str) -> tuple[dict[str, int], tuple[Cont
         )
     for name, quantity in spec.overhead.items():
         running[name] = running.get(name, 0) + milli(quantity, f"{field}.overhead[{name}]")
-    names = sorted(running, key=lambda name: ("/" not in name, name))
+    names = sorted(running, key=lambda name: (not is_extended(name), name))
     return {n: rounded(n, running[n]) for n in names if running[n] > 0}, tuple(containers)
 
 

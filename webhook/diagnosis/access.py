@@ -5,8 +5,8 @@ from typing import Any, Protocol, TypeVar
 
 from webhook.decode.sources import Source
 from webhook.inventory.loading import Reader, record_of
-from webhook.model.errors import ForbiddenError
-from webhook.model.records import Garbled
+from webhook.model.errors import ForbiddenError, NotCapturedError
+from webhook.model.records import Malformed
 
 
 class _Namespaced(Protocol):
@@ -29,6 +29,8 @@ class Access:
     def read(self, source: Source[R], namespace: str = "") -> Iterator[R]:
         try:
             yield from self._records(source, namespace)
+        except NotCapturedError:
+            return
         except ForbiddenError as error:
             if namespace:
                 self.gaps.setdefault(source, f"{error} in namespace {namespace}")
@@ -41,7 +43,7 @@ class Access:
     def _records(self, source: Source[R], namespace: str) -> Iterator[R]:
         for item in self.reader.objects(source, namespace):
             key, record = record_of(source, item)
-            if isinstance(record, Garbled):
+            if isinstance(record, Malformed):
                 self.gaps.setdefault(source, f"{source.kind} {key} can't be read: {record.cause}")
             elif record and namespace in ("", record.namespace):
                 yield record

@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from webhook.config import Config
 from webhook.diagnosis.occupancy import Occupancy
-from webhook.inventory.inventory import Inventory
+from webhook.inventory.view import Inventory
 from webhook.model import vendors
-from webhook.model.node import DRA_DEVICES, Node, Trait
+from webhook.model.nodes import DRA_DEVICES, Node, Trait
 
 # Names that measure a part of a device, and would swamp a count of devices.
 _FRACTION = re.compile(r".*(mem|memory|memory\.max|percentage|cores?|tiles|monitoring|priority)")
@@ -84,7 +84,9 @@ def device_names(node: Node, config: Config) -> list[str]:
     # A silent plugin may come back under either name.
     twins = {f"{name}.shared" for name in names} - node.advertised.keys()
     names = [name for name in names if name not in twins]
-    return sorted(names or offered[:1] or [DRA_DEVICES] * bool(node.sizes.get(DRA_DEVICES)))
+    if not offered and node.sizes.get(DRA_DEVICES):
+        return [DRA_DEVICES]
+    return sorted(names or offered[:1])
 
 
 def _devices(node: Node, model: str, resource: str, occupancy: Occupancy) -> NodeDevices:

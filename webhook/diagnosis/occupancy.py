@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from webhook.decode import sources
 from webhook.inventory import bitsets
 from webhook.inventory.bitsets import Nodes, Planes
-from webhook.inventory.inventory import Inventory
+from webhook.inventory.view import Inventory
 from webhook.model.activity import Pod
-from webhook.model.node import DRA_DEVICES, Node
+from webhook.model.nodes import DRA_DEVICES, Node
 from webhook.model.quantity import PODS, is_native
 from webhook.model.vendors import DEVICE_CLASS_PREFIX
 from webhook.model.workload import Owner
@@ -32,7 +32,7 @@ class Occupancy:
         # Replicas ask for the same, so they share one dict and one owner.
         self._requests: dict[tuple[tuple[str, int], ...], dict[str, int]] = {}
         self._class_names = {
-            each.extended_resource for each in inventory.all(sources.DEVICE_CLASSES).values()
+            each.extended_resource for each in inventory.state.all(sources.DEVICE_CLASSES).values()
         }
 
     def add(self, pod: Pod) -> None:
@@ -117,11 +117,13 @@ class Occupancy:
         devices = 0
         for name in pod.claims:
             key = f"{pod.namespace}/{name}"
-            claim = self._inventory.all(sources.CLAIMS).get(key)
+            claim = self._inventory.state.all(sources.CLAIMS).get(key)
             if claim and claim.allocated and key not in self._counted_claims:
                 self._counted_claims.add(key)
                 devices += claim.least_devices
-        for name, amount in pod.resources.items() if self._class_names else ():
+        if not self._class_names:
+            return devices
+        for name, amount in pod.resources.items():
             by_class = name in self._class_names or name.startswith(DEVICE_CLASS_PREFIX)
             if by_class and name not in self.node(pod.node).advertised:
                 devices += amount

@@ -11,6 +11,7 @@ from webhook.config import Config, Exempt
 from webhook.decode import activity
 from webhook.decode.sources import Source
 from webhook.diagnosis.access import Access, R
+from webhook.diagnosis.activity import EVENTS
 from webhook.diagnosis.occupancy import Occupancy
 from webhook.inventory.loading import Reader, load_inventory
 from webhook.model.activity import Event, Pod, QueueEntry
@@ -73,7 +74,7 @@ class Survey:
 
         def by_object() -> dict[tuple[str, str, str], list[Event]]:
             found = defaultdict(list)
-            for event in sorted(self.all(activity.EVENTS, where), key=lambda event: event.time):
+            for event in sorted(self.all(EVENTS, where), key=lambda event: event.time):
                 found[event.kind, event.namespace, event.name].append(event)
             return found
 

@@ -10,14 +10,15 @@ import msgspec
 from msgspec import Raw, Struct
 
 from webhook.decode.base import Json, convert, group_of, type_of
-from webhook.decode.sources import NODES, Source
+from webhook.decode.sources import Source
 from webhook.files.documents import FileError, display_name, documents, read_text
-from webhook.model.errors import BadInputError, ForbiddenError
+from webhook.model.errors import BadInputError, ForbiddenError, NotCapturedError
+from webhook.watched import NODES
 
 MAX_BYTES = 2**30
 SNAPSHOT_API_VERSION = "gpu-preflight/v1"
 SNAPSHOT_KIND = "ClusterSnapshot"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Header(Struct, frozen=True, rename="camel"):
@@ -32,6 +33,8 @@ class Header(Struct, frozen=True, rename="camel"):
     unreadable: dict[str, str] = {}
     # For those of them that could be read in one namespace, that namespace.
     partial: dict[str, str] = {}
+    # Since format 2, the kinds that were looked at: of those, no item means no object.
+    captured: tuple[str, ...] = ()
 
 
 class _JsonList(Header, frozen=True):
@@ -64,14 +67,23 @@ class SavedCluster:
         return self.header.kind == SNAPSHOT_KIND
 
     def omits(self, source: Source[Any]) -> bool:
-        """Whether nobody saved this kind. Only in a snapshot does absence mean there are none."""
-        return not (self.is_snapshot or self._items.get((source.group, source.kind)))
+        """Whether nobody saved this kind, so that its absence says nothing."""
+        if self._items.get((source.group, source.kind)):
+            return False
+        if not self.is_snapshot:
+            return True
+        if self.header.format_version >= 2:
+            return source.name not in self.header.captured
+        return source.since_format > 1
 
     def objects(self, source: Source[Any], namespace: str = "") -> Iterator[Raw | Json]:
         """All namespaces' objects, whichever is asked for: there is no fetching to save."""
         reason = self.header.unreadable.get(source.name)
         if reason and not (namespace and namespace == self.header.partial.get(source.name)):
             raise ForbiddenError(reason)
+        # Whoever saves nodes alone is taken to have none of the kinds that format 1 knew.
+        if self.omits(source) and (self.is_snapshot or source.since_format > 1):
+            raise NotCapturedError(f"{self.name} doesn't hold the cluster's {source.name}")
         return iter(self._items.get((source.group, source.kind), ()))
 
     def _read_json_list(self, text: str | bytes) -> bool:

@@ -8,12 +8,13 @@ import msgspec
 from msgspec import Raw
 
 from webhook.config import Config
-from webhook.decode.activity import ACTIVITY_SOURCES
 from webhook.decode.base import Json
-from webhook.decode.sources import NODES, SOURCES, Source
+from webhook.decode.sources import Source
+from webhook.diagnosis.activity import ACTIVITY_SOURCES
 from webhook.files.saved import FORMAT_VERSION, SNAPSHOT_API_VERSION, SNAPSHOT_KIND, Header
 from webhook.inventory.loading import Reader, shaped
-from webhook.model.errors import BadInputError, ForbiddenError
+from webhook.model.errors import BadInputError, ForbiddenError, NotCapturedError
+from webhook.watched import NODES, SOURCES
 
 
 class Snapshot:
@@ -24,6 +25,7 @@ class Snapshot:
         self.unreadable: dict[str, str] = {}
         self.partial: dict[str, str] = {}
         self.count = 0
+        self._captured: list[str] = []
 
     def write(self, write: Callable[[bytes], object], config: Config, time: datetime) -> None:
         """One object a line, as they arrive. The header goes last: only then is it known."""
@@ -40,6 +42,7 @@ class Snapshot:
             msgspec.to_builtins(config),
             self.unreadable,
             self.partial,
+            tuple(self._captured),
         )
         write(b"\n],\n" + msgspec.json.encode(header).removeprefix(b"{") + b"\n")
 
@@ -50,6 +53,9 @@ class Snapshot:
             )
             if namespace:
                 self.partial[source.name] = namespace
+            self._captured.append(source.name)
+        except NotCapturedError:
+            return
         except ForbiddenError as error:
             if source is NODES:
                 raise

@@ -1,8 +1,8 @@
 """The mutations: only changes that have one right answer, and only to what is missing."""
 
+from webhook.fit.fit import Fit
 from webhook.fixes import limits, toleration, tpu_label
 from webhook.fixes.base import Fix
-from webhook.inventory.fit import Fit
 
 
 def plan_fixes(fit: Fit, *, trust_nodes: bool) -> list[Fix]:

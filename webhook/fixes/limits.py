@@ -5,9 +5,10 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from webhook.fit.fit import Fit
 from webhook.fixes.base import Fix
-from webhook.inventory.fit import Fit
 from webhook.model.demand import Demand
+from webhook.model.quantity import is_extended
 
 
 def plan(fit: Fit) -> Iterator[Fix]:
@@ -17,7 +18,7 @@ def plan(fit: Fit) -> Iterator[Fix]:
             continue
         for name, request in container.requests.items():
             # Names under kubernetes.io need no limit.
-            if "/" in name and "kubernetes.io/" not in name and name not in container.limits:
+            if is_extended(name) and "kubernetes.io/" not in name and name not in container.limits:
                 field = f"{container.field}.limits"
                 yield Fix(
                     f"copied the request {name}: {request} to {field}",

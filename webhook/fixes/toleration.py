@@ -10,16 +10,16 @@ from functools import partial
 import msgspec
 from msgspec.structs import replace
 
+from webhook.fit.fit import Fit
 from webhook.fixes.base import APPEND, Fix
-from webhook.inventory.fit import Fit
 from webhook.model.demand import Demand
 from webhook.model.taints import NO_SCHEDULE, Toleration
-from webhook.model.vendors import HAMI_NAMES, vendor_of
+from webhook.model.vendors import SHARE_NAMES, vendor_of
 
 
 def plan(fit: Fit) -> Iterator[Fix]:
     demand = fit.demand
-    own = {name for name in fit.accelerators if name not in HAMI_NAMES}
+    own = {name for name in fit.accelerators if name not in SHARE_NAMES}
     own |= {vendor.device for name in own if (vendor := vendor_of(name))}
     keys = {
         taint.key

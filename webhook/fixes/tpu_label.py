@@ -5,9 +5,9 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from webhook.fit.fit import Fit
+from webhook.fit.repair import values_among
 from webhook.fixes.base import Fix
-from webhook.inventory.fit import Fit
-from webhook.inventory.repair import values_among
 from webhook.model.demand import Demand
 from webhook.model.selectors import Requirement
 from webhook.model.vendors import TPU

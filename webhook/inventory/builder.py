@@ -4,7 +4,6 @@ Not thread-safe: one writer at a time. The Inventories that it returns are never
 """
 
 import time
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
 from functools import lru_cache
 from typing import Any
@@ -12,21 +11,45 @@ from typing import Any
 from msgspec.structs import replace
 
 from webhook.config import Config
-from webhook.decode import sources
 from webhook.decode.sources import Source
-from webhook.inventory.devices import by_pool, count_devices
+from webhook.inventory.devices import by_pool
 from webhook.inventory.healing import healed
 from webhook.inventory.index import Index
-from webhook.inventory.inventory import Inventory
-from webhook.inventory.pools import pool_nodes, sized_by_ceilings
-from webhook.inventory.sharing import with_sharing
-from webhook.model.node import Node, Trait
-from webhook.model.records import Garbled, Machine, Pools, Record, Slice
+from webhook.inventory.pools import all_pools, sized_by_ceilings, with_platforms
+from webhook.inventory.slices import ROAMING, SlicesByNode
+from webhook.inventory.view import Inventory
+from webhook.model.nodes import Node, NodeRecord, Trait
+from webhook.model.pools import Pool
+from webhook.model.records import Malformed, Record, Slice
+from webhook.state import ClusterState, Memo
+from webhook.watched import NODES, POOL_SOURCES
 
 MEMORY_SECONDS = 3600
-# What is deleted from these may well come back: a node being replaced, an autoscaler or a DRA
-# driver restarting.
-_REMEMBERED = (sources.NODES, sources.AUTOSCALER_STATUS, sources.SLICES, *sources.POOL_SOURCES)
+
+
+class _Tables:
+    """Records by kind and key. A kind's table is copied on the first write after a hand-out."""
+
+    def __init__(self) -> None:
+        self._tables: dict[Source[Any], dict[str, Any]] = {}
+        self._handed_out: set[Source[Any]] = set()
+
+    def get(self, source: Source[Any], key: str) -> Any:
+        return self._tables.get(source, {}).get(key)
+
+    def writable(self, source: Source[Any]) -> dict[str, Any]:
+        if source in self._handed_out or source not in self._tables:
+            self._handed_out.discard(source)
+            self._tables[source] = self._tables.get(source, {}).copy()
+        return self._tables[source]
+
+    def keys_of(self, source: Source[Any]) -> list[str] | None:
+        """None for a kind that has never been listed."""
+        return list(self._tables[source]) if source in self._tables else None
+
+    def hand_out(self) -> dict[Source[Any], dict[str, Any]]:
+        self._handed_out = set(self._tables)
+        return self._tables.copy()
 
 
 class Builder:
@@ -34,47 +57,49 @@ class Builder:
         self._config = config
         self._clock = clock
         self._index = Index()
-        self._records: dict[Source[Any], dict[str, Any]] = {}
-        self._handed_out: set[Source[Any]] = set()
-        self._departed: dict[Source[Any], dict[str, tuple[float, Any]]] = defaultdict(dict)
+        self._records = _Tables()
+        self._deleted = _Tables()
+        self._expiry: dict[tuple[Source[Any], str], float] = {}  # the oldest first
         self._unreadable: dict[Source[Any], str] = {}
-        self._garbled: dict[tuple[Source[Any], str], str] = {}
-        self._slice_keys: dict[str, set[str]] = defaultdict(set)  # by node name; "" for roaming
+        self._uncaptured: frozenset[Source[Any]] = frozenset()
+        self._malformed: dict[tuple[Source[Any], str], str] = {}
+        self._slices = SlicesByNode()
         self._roaming: list[list[Slice]] = []
-        self._pool_count = 0
         self._changed_nodes: dict[str, None] = {}
         self._pools_changed = True
         self._common: dict[frozenset[str], frozenset[str]] = {}
+        self._memo: Memo = {}
         self._built: Inventory | None = None
 
     def put(self, source: Source[Any], key: str, record: Record | None) -> None:
         """Adds, replaces or, for None, deletes an object."""
-        if isinstance(record, Garbled):
-            self._garbled[source, key] = f"{source.kind} {key} can't be read: {record.cause}"
+        if isinstance(record, Malformed):
+            self._malformed[source, key] = f"{source.kind} {key} can't be read: {record.cause}"
             self._built = None
             return
-        if self._garbled.pop((source, key), None):
+        if self._malformed.pop((source, key), None):
             self._built = None
-        ignored = isinstance(record, Machine) and self._is_ignored(record)
+        ignored = isinstance(record, NodeRecord) and self._is_ignored(record)
         if ignored:
             record = None
-        old = self._records.get(source, {}).get(key)
+        old = self._records.get(source, key)
         if old == record:
             return
-        records = self._writable(source)
         if record is None:
-            del records[key]
-            if source in _REMEMBERED and not ignored:
-                self._departed[source].pop(key, None)  # keeps the oldest first
-                self._departed[source][key] = (self._clock() + MEMORY_SECONDS, old)
+            del self._records.writable(source)[key]
+            if source.is_remembered and not ignored:
+                self._remember(source, key, old)
         else:
-            records[key] = compact(record)
+            self._records.writable(source)[key] = compact(record)
         self._touch(source, key, old, record)
 
     def replace_all(self, source: Source[Any], records: Mapping[str, Record]) -> None:
         """Takes a whole list: what it lacks has been deleted."""
-        held = [*self._writable(source), *(key for s, key in self._garbled if s is source)]
-        for key in held:
+        held = self._records.keys_of(source)
+        if held is None:
+            self._records.writable(source)
+            held, self._built = [], None
+        for key in (*held, *[key for s, key in self._malformed if s is source]):
             if key not in records:
                 self.put(source, key, None)
         for key, record in records.items():
@@ -82,7 +107,8 @@ class Builder:
         self.set_unreadable(source, None)
 
     def held(self, source: Source[Any], key: str) -> Record | None:
-        return self._records.get(source, {}).get(key)
+        record: Record | None = self._records.get(source, key)
+        return record
 
     def set_unreadable(self, source: Source[Any], reason: str | None) -> None:
         if self._unreadable.get(source) != reason:
@@ -90,120 +116,107 @@ class Builder:
             self._unreadable |= {source: reason} if reason else {}
             self._built = None
 
+    def set_uncaptured(self, source: Source[Any]) -> None:
+        """Nobody looked at this kind when the cluster was saved."""
+        self._uncaptured |= {source}
+        self._built = None
+
     def build(self) -> Inventory:
         """The current picture: the same object as last time if nothing has changed."""
-        self._forget()
+        self._forget_expired()
         if self._built is None:
-            changes: dict[Hashable, Node | None] = {}
             for name in self._changed_nodes:
-                changes.update(self._node_changes(name))
-            if self._pools_changed:
-                changes.update(self._pool_changes())
+                self._forget_if_back(name)
+            state = self._state()
+            nodes: dict[Hashable, Node | None] = {}
+            for name in self._changed_nodes:
+                nodes |= self._node_changes(name, state)
+            pools = self._pool_changes(state) if self._pools_changed else {}
             self._changed_nodes, self._pools_changed = {}, False
-            if changes:
-                self._index = self._index.updated(changes)
-            self._handed_out = set(self._records)
-            self._built = Inventory(
-                self._config,
-                self._index,
-                self._records.copy(),
-                {source: why for (source, _), why in self._garbled.items()} | self._unreadable,
-                {source for source, departed in self._departed.items() if departed},
-                self._roaming,
-            )
+            if nodes or pools:
+                self._index = self._index.with_changes(nodes, pools)
+            self._built = Inventory(self._config, self._index, state, self._roaming)
         return self._built
 
-    def _is_ignored(self, machine: Machine) -> bool:
-        return any(labels.items() <= machine.labels.items() for labels in self._config.ignore_nodes)
+    def _state(self) -> ClusterState:
+        unreadable = {source: why for (source, _), why in self._malformed.items()}
+        return ClusterState(
+            self._records.hand_out(),
+            unreadable | self._unreadable,
+            self._deleted.hand_out(),
+            self._uncaptured,
+            self._memo,
+        )
 
-    def _writable(self, source: Source[Any]) -> dict[str, Any]:
-        if source in self._handed_out or source not in self._records:
-            self._handed_out.discard(source)
-            self._records[source] = self._records.get(source, {}).copy()
-            self._built = None
-        return self._records[source]
+    def _is_ignored(self, record: NodeRecord) -> bool:
+        return any(labels.items() <= record.labels.items() for labels in self._config.ignore_nodes)
 
     def _touch(self, source: Source[Any], key: str, *records: Record | None) -> None:
         self._built = None
-        if source is sources.NODES:
+        if source is NODES:
             self._changed_nodes[key] = None
-        elif source in sources.POOL_SOURCES or source is sources.NODE_OVERLAYS:
+        elif source in POOL_SOURCES:
             self._pools_changed = True
         for record in records:
             if isinstance(record, Slice):
-                self._slice_keys[record.node].add(key)
+                self._slices.note(key, record)
                 self._changed_nodes[record.node] = None
 
-    def _forget(self) -> None:
+    def _remember(self, source: Source[Any], key: str, record: Record) -> None:
+        self._deleted.writable(source)[key] = record
+        self._expiry.pop((source, key), None)
+        self._expiry[source, key] = self._clock() + MEMORY_SECONDS
+
+    def _forget(self, source: Source[Any], key: str) -> Record:
+        del self._expiry[source, key]
+        record: Record = self._deleted.writable(source).pop(key)
+        return record
+
+    def _forget_expired(self) -> None:
         now = self._clock()
-        for source, departed in self._departed.items():
-            while departed and departed[key := next(iter(departed))][0] <= now:
-                self._touch(source, key, departed.pop(key)[1])
+        while self._expiry and self._expiry[oldest := next(iter(self._expiry))] <= now:
+            self._touch(*oldest, self._forget(*oldest))
 
-    def _slices(self, node: str) -> tuple[list[Slice], list[Slice]]:
-        """A node's slices now, and the fuller of those and the ones that it recently lost."""
-        if node not in self._slice_keys:
-            return [], []
-        keys = self._slice_keys.pop(node)
-        held, departed = self._records.get(sources.SLICES, {}), self._departed[sources.SLICES]
-        now = {key: held[key] for key in keys if key in held and held[key].node == node}
-        lost = {k: departed[k][1] for k in keys if k in departed and departed[k][1].node == node}
-        if now or lost:
-            self._slice_keys[node] = {*now, *lost}
-        pools = {pool[0].pool: pool for pool in by_pool(now.values())}
-        for pool in by_pool(lost.values()):
-            current = count_devices(pools.get(pool[0].pool, ()))
-            if current is not None and (count_devices(pool) or 2**31) > current:
-                pools[pool[0].pool] = pool
-        return list(now.values()), [each for pool in pools.values() for each in pool]
+    def _forget_if_back(self, name: str) -> None:
+        """A node that registers again is blank at first. Its past stands until it has devices."""
+        live = self._records.get(NODES, name)
+        if live and (NODES, name) in self._expiry:
+            advertised = (resource for resource, amount in live.allocatable.items() if amount)
+            if any(map(self._config.is_accelerator, advertised)):
+                self._forget(NODES, name)
 
-    def _node_changes(self, name: str) -> dict[Hashable, Node | None]:
-        now, fullest = self._slices(name)
-        if not name:
+    def _node_changes(self, name: str, state: ClusterState) -> dict[Hashable, Node | None]:
+        now, fullest = self._slices.of(name, state)
+        if name == ROAMING:
             self._roaming = by_pool(fullest)
             return {}
-        machine = self._records.get(sources.NODES, {}).get(name)
-        live = machine and self._node(machine, now, fullest, Trait.LIVE)
-        _, gone = self._departed[sources.NODES].get(name, (0, None))
-        # A node that registers again is blank at first, so its past stands until it has devices.
-        if gone and live and any(map(self._config.is_accelerator, live.advertised)):
-            del self._departed[sources.NODES][name]
-            gone = None
-        departed = gone and self._node(gone, now, fullest, Trait.DEPARTED)
-        return {name: live, (Trait.DEPARTED, name): departed}
+        live, gone = state.all(NODES).get(name), state.deleted(NODES).get(name)
+        return {
+            name: self._node(live, now, fullest, Trait.LIVE) if live else None,
+            (Trait.DEPARTED, name): self._node(gone, now, fullest, Trait.DEPARTED)
+            if gone
+            else None,
+        }
 
-    def _node(self, machine: Machine, now: list[Slice], fullest: list[Slice], state: str) -> Node:
-        node = with_sharing(healed(machine, now, fullest, self._config), machine.hami_cards)
+    def _node(self, record: NodeRecord, now: list[Slice], fullest: list[Slice], trait: str) -> Node:
+        node = with_platforms(healed(record, now, fullest, self._config))
         node = sized_by_ceilings(node, self._config)
         # Thousands of nodes have the same few sets, and even an empty one takes 200 bytes.
         traits, unsized, unlabelled = (
             self._common.setdefault(words, words)
-            for words in (node.traits | {state}, node.unsized, node.unlabelled)
+            for words in (node.traits | {trait}, node.unsized, node.unlabelled)
         )
         return replace(node, traits=traits, unsized=unsized, unlabelled=unlabelled)
 
-    def _pool_changes(self) -> dict[Hashable, Node | None]:
-        discovered: list[Node] = []
-        for source in sources.POOL_SOURCES:
-            held: dict[str, Pools] = self._records.get(source, {})
-            discovered += (node for pools in held.values() for node in pools.nodes)
-            discovered += (
-                replace(node, traits=node.traits | {Trait.SPECULATIVE})
-                for key, (_, pools) in self._departed[source].items()
-                if key not in held
-                for node in pools.nodes
-            )
-        overlays = list(self._records.get(sources.NODE_OVERLAYS, {}).values())
-        nodes = pool_nodes(discovered, overlays, self._config)
-        changes: dict[Hashable, Node | None] = dict.fromkeys(range(self._pool_count))
-        changes.update(enumerate(nodes))
-        self._pool_count = len(nodes)
+    def _pool_changes(self, state: ClusterState) -> dict[Hashable, Pool | None]:
+        changes: dict[Hashable, Pool | None] = dict.fromkeys(self._index.pools)
+        changes.update(enumerate(all_pools(state, self._config)))
         return changes
 
 
 def compact(record: Record) -> Record:
     """The record with the strings that it has in common with others shared."""
-    if not isinstance(record, Machine):
+    if not isinstance(record, NodeRecord):
         return record
     keys, values = map(_shared, record.labels), map(_shared, record.labels.values())
     return replace(

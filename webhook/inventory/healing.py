@@ -6,9 +6,17 @@ from collections.abc import Collection, Iterable
 from webhook.config import Config
 from webhook.inventory.devices import count_devices
 from webhook.model import vendors
-from webhook.model.node import ADAPTERS, DRA_DEVICES, NATIVE, Node, Trait
-from webhook.model.quantity import CPU, PODS
-from webhook.model.records import Machine, Slice
+from webhook.model.nodes import (
+    ADAPTERS,
+    CONTAINER_CAP,
+    DRA_DEVICES,
+    NATIVE,
+    Node,
+    NodeRecord,
+    Trait,
+)
+from webhook.model.quantity import CPU, PODS, is_extended
+from webhook.model.records import Slice
 from webhook.model.selectors import integer
 from webhook.model.vendors import NVIDIA, VENDORS, Vendor
 
@@ -18,67 +26,101 @@ _ACCELERATOR_DRIVERS = ("gpu.", "tpu.", "npu.", "neuron.")
 
 
 def healed(
-    machine: Machine, published: Collection[Slice], slices: Collection[Slice], config: Config
+    machine: NodeRecord, published: Collection[Slice], slices: Collection[Slice], config: Config
 ) -> Node:
     """`slices` are the node's DRA slices at their fullest, and `published` those that exist now."""
     labels = machine.labels
-    advertised = {n: amount for n, amount in machine.allocatable.items() if "/" in n and amount}
-    # Allocatable below capacity is a reservation for CPU and memory, and sickness for devices.
-    sizes = {name: amount for name, amount in machine.allocatable.items() if "/" not in name}
-    unsized = set() if CPU in sizes else {NATIVE}
-    if PODS not in sizes:
-        unsized.add(PODS)
-    listed = [name for name in machine.capacity | machine.allocatable if "/" in name]
-    for name in listed:
-        size = _listed_size(name, machine, advertised)
-        if size is None:
-            unsized.add(name)
-        else:
-            sizes[name] = size
-
-    by_dra = any(key in labels for key in vendors.DRA_DRIVER_LABELS) or any(
+    listed = [name for name in machine.capacity | machine.allocatable if is_extended(name)]
+    advertised = {n: amount for n, amount in machine.allocatable.items() if amount and n in listed}
+    by_dra = Trait.DRA in machine.traits or any(
         each.pool[0].startswith(_ACCELERATOR_DRIVERS) for each in slices
     )
     marked = [vendor for vendor in VENDORS if _is_marked(vendor, labels)]
     silent = [] if by_dra else _silent_vendors(machine, marked, listed, config)
-    for vendor in silent:
-        count = _labelled_size(vendor.device, labels)
-        if count:
-            sizes[vendor.device] = max(count, sizes.get(vendor.device, 0))
-            if vendor is NVIDIA and _replicas(vendor.device, labels) > 1:
-                sizes[f"{vendor.device}.shared"] = count
-        # The count is of whole devices, so it says nothing of cores, slices or partitions.
-        if not count or vendor is not NVIDIA or labels.get("nvidia.com/mig.strategy") == "mixed":
-            unsized.add(vendor.name)
-        unsized.add(ADAPTERS)
-
-    devices = count_devices(slices)
     has_accelerator = bool(silent or by_dra or slices or any(map(config.is_accelerator, listed)))
     is_down = has_accelerator and Trait.NOT_READY in machine.traits
-    if devices is None or silent or (not devices and (by_dra or is_down)):
-        unsized.add(DRA_DEVICES)
-    elif devices:
-        sizes[DRA_DEVICES] = max(devices, integer(labels.get("nvidia.com/gpu.count")) or 0)
+
+    sizes = _Sizes()
+    sizes.add_native(machine)
+    sizes.add_listed(machine, listed, advertised)
+    for vendor in silent:
+        sizes.add_silent(machine, vendor)
+    sizes.add_dra(machine, slices, is_silent=bool(silent), is_expected=by_dra or is_down)
+    down = [vendors.vendor_of(name) for name in listed if name not in advertised]
     if published:
         now = count_devices(published)
         advertised[DRA_DEVICES] = 2**31 if now is None else now
-
-    down = [vendors.vendor_of(name) for name in listed if name not in advertised]
     return Node(
         name=machine.name,
         labels=labels,
         taints=machine.taints,
-        sizes=sizes,
+        sizes=sizes.known,
         advertised=advertised,
         traits=machine.traits | {Trait.ACCELERATOR} if has_accelerator else machine.traits,
-        unsized=frozenset(unsized),
-        unlabelled=frozenset(
-            vendor.label_prefix
-            for vendor in (*marked, *silent, *down)
-            if vendor and vendor.label_prefix and vendor.product_label not in labels
-            if not any(k.endswith(".product") and k.startswith(vendor.label_prefix) for k in labels)
-        ),
+        unsized=frozenset(sizes.unknown),
+        unlabelled=_labels_to_come(labels, filter(None, (*marked, *silent, *down))),
         provider=machine.provider,
+    )
+
+
+class _Sizes:
+    """What becomes a Node's `sizes` and `unsized`."""
+
+    def __init__(self) -> None:
+        self.known: dict[str, int] = {}
+        self.unknown: set[str] = set()
+
+    def add_native(self, machine: NodeRecord) -> None:
+        # Allocatable below capacity is a reservation for CPU and memory, and sickness for devices.
+        self.known |= {n: size for n, size in machine.allocatable.items() if not is_extended(n)}
+        if CPU not in self.known:
+            self.unknown.add(NATIVE)
+        if PODS not in self.known:
+            self.unknown.add(PODS)
+
+    def add_listed(
+        self, machine: NodeRecord, listed: list[str], advertised: dict[str, int]
+    ) -> None:
+        for name in listed:
+            size = _listed_size(name, machine, advertised)
+            if size is None:
+                self.unknown.add(name)
+            else:
+                self.known[name] = size
+        if machine.container_cap:
+            self.known[CONTAINER_CAP] = machine.container_cap
+
+    def add_silent(self, machine: NodeRecord, vendor: Vendor) -> None:
+        """A vendor whose hardware shows, and whose plugin advertises nothing."""
+        count = _labelled_size(vendor.device, machine)
+        if count:
+            self.known[vendor.device] = max(count, self.known.get(vendor.device, 0))
+            if vendor is NVIDIA and _replicas(vendor.device, machine) > 1:
+                self.known[f"{vendor.device}.shared"] = count
+        # The count is of whole devices, so it says nothing of cores, slices or partitions.
+        is_mixed = machine.labels.get("nvidia.com/mig.strategy") == "mixed"
+        if not count or vendor is not NVIDIA or is_mixed:
+            self.unknown.add(vendor.name)
+        self.unknown.add(ADAPTERS)
+
+    def add_dra(
+        self, machine: NodeRecord, slices: Collection[Slice], *, is_silent: bool, is_expected: bool
+    ) -> None:
+        devices = count_devices(slices)
+        if devices is None or is_silent or (is_expected and not devices):
+            self.unknown.add(DRA_DEVICES)
+        elif devices:
+            labelled = integer(machine.labels.get("nvidia.com/gpu.count")) or 0
+            self.known[DRA_DEVICES] = max(devices, labelled)
+
+
+def _labels_to_come(labels: dict[str, str], present: Iterable[Vendor]) -> frozenset[str]:
+    """The prefixes of the labellers that have yet to reach the node."""
+    return frozenset(
+        vendor.label_prefix
+        for vendor in present
+        if vendor.label_prefix and vendor.product_label not in labels
+        if not any(k.endswith(".product") and k.startswith(vendor.label_prefix) for k in labels)
     )
 
 
@@ -86,7 +128,7 @@ def _plugins_behind(names: Iterable[str]) -> list[Vendor | None]:
     return [vendors.vendor_of(name) for name in names if name not in vendors.PATCHED_NAMES]
 
 
-def _listed_size(name: str, machine: Machine, advertised: dict[str, int]) -> int | None:
+def _listed_size(name: str, machine: NodeRecord, advertised: dict[str, int]) -> int | None:
     """The healthy size of a name that the node lists; None if it can't be known."""
     size = max(machine.capacity.get(name, 0), advertised.get(name, 0))
     vendor = vendors.vendor_of(vendors.OBSOLETE.get(name, name))
@@ -96,22 +138,21 @@ def _listed_size(name: str, machine: Machine, advertised: dict[str, int]) -> int
         twin = name.removesuffix(".shared") if name.endswith(".shared") else f"{name}.shared"
         return 0 if twin in advertised and name not in advertised else size
     if name == vendors.NVIDIA_GPU:
-        size = max(size, machine.hami_shares)
-    return max(size, _labelled_size(name, machine.labels) if vendor else 0) or None
+        size = max(size, machine.shares)
+    return max(size, _labelled_size(name, machine) if vendor else 0) or None
 
 
-def _labelled_size(name: str, labels: dict[str, str]) -> int:
+def _labelled_size(name: str, machine: NodeRecord) -> int:
     """The count label times replicas, or 0."""
-    count = integer(labels.get(f"{name.removesuffix('.shared')}.count"))
-    is_whole = any(name == vendor.device for vendor in VENDORS)
-    if count is None and is_whole and "cloud.google.com/gke-gpu-partition-size" not in labels:
-        count = next((integer(labels[k]) for k in vendors.CLOUD_COUNT_LABELS if k in labels), None)
-    return max(count or 0, 0) * _replicas(name, labels)
+    count = integer(machine.labels.get(f"{name.removesuffix('.shared')}.count"))
+    if count is None and any(name == vendor.device for vendor in VENDORS):
+        count = machine.devices
+    return max(count or 0, 0) * _replicas(name, machine)
 
 
-def _replicas(name: str, labels: dict[str, str]) -> int:
-    stated = labels.get(f"{name.removesuffix('.shared')}.replicas", labels.get(vendors.GKE_CLIENTS))
-    return max(integer(stated) or 1, 1)
+def _replicas(name: str, machine: NodeRecord) -> int:
+    stated = machine.labels.get(f"{name.removesuffix('.shared')}.replicas")
+    return max((machine.replicas if stated is None else integer(stated)) or 1, 1)
 
 
 def _is_marked(vendor: Vendor, labels: dict[str, str]) -> bool:
@@ -119,7 +160,7 @@ def _is_marked(vendor: Vendor, labels: dict[str, str]) -> bool:
 
 
 def _silent_vendors(
-    machine: Machine, marked: list[Vendor], listed: list[str], config: Config
+    machine: NodeRecord, marked: list[Vendor], listed: list[str], config: Config
 ) -> list[Vendor]:
     """Vendors whose hardware the labels show, and none of whose devices the node counts."""
     heard = _plugins_behind(

@@ -10,18 +10,20 @@ from webhook.inventory import bitsets
 from webhook.inventory.bitsets import EVERY, Nodes, Planes, from_slots, slots_of
 from webhook.inventory.column import EMPTY, Column
 from webhook.model import vendors
-from webhook.model.node import ADAPTERS, ANY_LABEL, NATIVE, WELL_KNOWN, Node, Trait
-from webhook.model.platforms import POOL_LABELS, is_well_known_label
+from webhook.model.labels import is_well_known_label
+from webhook.model.nodes import ADAPTERS, ANY_LABEL, NATIVE, WELL_KNOWN, Node, Trait
+from webhook.model.pools import Pool
 from webhook.model.quantity import is_native
 from webhook.model.selectors import HOSTNAME, NODE_NAME, Requirement, satisfiable
 from webhook.model.taints import Taint
+from webhook.platforms import POOL_LABELS
 
 K = TypeVar("K", bound=Hashable)
 _NO_NODE = Node("")
 
 
 class Index:
-    """Never changed once built: `updated` returns a copy that shares what is untouched."""
+    """Never changed once built: `with_changes` returns a copy that shares what is untouched."""
 
     def __init__(self) -> None:
         self.every: Nodes = 0
@@ -31,6 +33,9 @@ class Index:
         self.taints: dict[Taint, Nodes] = {}
         self.sizes: dict[str, Planes] = {}
         self.advertised: dict[str, Planes] = {}
+        # Each pool with the set of its shapes.
+        self.pools: dict[Hashable, tuple[Pool, Nodes]] = {}
+        self._pool_keys: dict[int, Hashable] = {}  # by slot
         self._flags: dict[Hashable, Nodes] = {}
         self._nodes: list[Node] = []
         self._slots: dict[Hashable, int] = {}
@@ -41,6 +46,14 @@ class Index:
 
     def each(self, among: Nodes) -> Iterator[tuple[Nodes, Node]]:
         return ((1 << slot, self._nodes[slot]) for slot in slots_of(among))
+
+    def pools_among(self, among: Nodes) -> Iterator[tuple[Pool, Nodes]]:
+        """Each pool that has a shape among these, with those shapes."""
+        among &= self.trait(Trait.POOL)
+        while among:
+            pool, shapes = self.pools[self._pool_keys[next(slots_of(among))]]
+            yield pool, shapes & among
+            among &= ~shapes
 
     def trait(self, trait: str) -> Nodes:
         return self._flags.get(trait, 0)
@@ -55,7 +68,7 @@ class Index:
         """Pools that give this label one of several values."""
         return self._flags.get(("choice", key), 0)
 
-    def members(self, pool: Node) -> Nodes:
+    def members(self, pool: Pool) -> Nodes:
         """The nodes that carry this pool's name in a provider's label."""
         named = 0
         for key in POOL_LABELS:
@@ -138,8 +151,28 @@ class Index:
         """The largest known size."""
         return bitsets.largest(self.sizes.get(resource, ()), among)
 
-    def updated(self, changes: Mapping[Hashable, Node | None]) -> "Index":
-        """A copy with these nodes added, replaced or, for None, removed."""
+    def with_changes(
+        self, nodes: Mapping[Hashable, Node | None], pools: Mapping[Hashable, Pool | None]
+    ) -> "Index":
+        """A copy with these nodes and pools added, replaced or, for None, removed."""
+        changes = dict(nodes)
+        for key, pool in pools.items():
+            if key in self.pools:
+                changes |= {(key, i): None for i in range(len(self.pools[key][0].shapes))}
+            if pool:
+                changes |= {(key, i): shape for i, shape in enumerate(pool.shapes)}
+        new = self._with_slots(changes)
+        if pools:
+            new.pools = {key: held for key, held in self.pools.items() if key not in pools}
+            new._pool_keys = self._pool_keys.copy()
+            for key, pool in pools.items():
+                if pool:
+                    slots = [new._slots[key, i] for i in range(len(pool.shapes))]
+                    new.pools[key] = pool, from_slots(slots)
+                    new._pool_keys |= dict.fromkeys(slots, key)
+        return new
+
+    def _with_slots(self, changes: Mapping[Hashable, Node | None]) -> "Index":
         new = copy(self)
         new._nodes, new._slots, new._floors = self._nodes.copy(), self._slots.copy(), {}
         free = slots_of(~self.every & ((1 << len(self._nodes)) - 1))

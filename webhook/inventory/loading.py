@@ -7,11 +7,12 @@ import msgspec
 
 from webhook.config import Config
 from webhook.decode.base import Json, Object, convert, type_of
-from webhook.decode.sources import NODES, SOURCES, Source
+from webhook.decode.sources import Source
 from webhook.inventory.builder import Builder, compact
-from webhook.inventory.inventory import Inventory
-from webhook.model.errors import BadInputError, ForbiddenError
-from webhook.model.records import Garbled, Record
+from webhook.inventory.view import Inventory
+from webhook.model.errors import BadInputError, ForbiddenError, NotCapturedError
+from webhook.model.records import Malformed, Record
+from webhook.watched import NODES, SOURCES
 
 R = TypeVar("R")
 
@@ -20,7 +21,10 @@ _BY_TYPE = {(source.group, source.kind): source for source in SOURCES}
 
 class Reader(Protocol):
     def objects(self, source: Source[Any], namespace: str = "") -> Iterator[msgspec.Raw | Json]:
-        """Nothing if the cluster lacks the API. Raises ForbiddenError if it can't be read."""
+        """Nothing if the cluster lacks the API.
+
+        Raises ForbiddenError if it can't be read, and NotCapturedError if it wasn't saved.
+        """
 
 
 def shaped(source: Source[Any], item: msgspec.Raw | Json) -> Any:
@@ -33,7 +37,7 @@ def shaped(source: Source[Any], item: msgspec.Raw | Json) -> Any:
     return convert(item, source.shape)
 
 
-def record_of(source: Source[R], item: msgspec.Raw | Json) -> tuple[str, R | Garbled | None]:
+def record_of(source: Source[R], item: msgspec.Raw | Json) -> tuple[str, R | Malformed | None]:
     """The object's key, and what is kept of it."""
     try:
         obj = shaped(source, item)
@@ -41,9 +45,9 @@ def record_of(source: Source[R], item: msgspec.Raw | Json) -> tuple[str, R | Gar
     except BadInputError as error:
         plain = msgspec.json.decode(item) if isinstance(item, msgspec.Raw) else item
         try:
-            return source.key(convert(plain, Object)), Garbled(str(error))
+            return source.key(convert(plain, Object)), Malformed(str(error))
         except BadInputError:
-            return "?", Garbled(str(error))
+            return "?", Malformed(str(error))
 
 
 def load_inventory(
@@ -60,12 +64,14 @@ def load_inventory(
             builder.replace_all(source, records)
             for key, record in records.items():
                 # An API server never sends such a node, so it is a slip in a saved file.
-                if source is NODES and isinstance(record, Garbled):
+                if source is NODES and isinstance(record, Malformed):
                     raise BadInputError(f"the cluster's Node {key} can't be read: {record.cause}")
         except ForbiddenError as error:
             if source is NODES:
                 raise
             builder.set_unreadable(source, str(error))
+        except NotCapturedError:
+            builder.set_uncaptured(source)
     for source, key, added in applied:
         if added:
             builder.put(source, key, added)

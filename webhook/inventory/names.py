@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from webhook.inventory.inventory import Inventory
+from webhook.inventory.view import Inventory
 from webhook.model import vendors
 from webhook.model.spelling import edits
 

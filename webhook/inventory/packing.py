@@ -1,17 +1,18 @@
 """How much the empty cluster holds. Every figure is an upper bound, so a shortfall is a proof."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
 from math import inf
-from operator import or_
+from operator import and_, or_
 
 from msgspec import Struct
 
 from webhook.inventory import bitsets
 from webhook.inventory.bitsets import Nodes
 from webhook.inventory.index import Index
-from webhook.model.node import Trait
-from webhook.model.quantity import PODS
+from webhook.model.nodes import Trait
+from webhook.model.quantity import PODS, is_extended
 
 _MOST_GROUPS = 16
 
@@ -39,19 +40,21 @@ def copies(index: Index, needs: Mapping[str, int], among: Nodes, enough: float =
     needs = {**needs, PODS: 1}
     among = index.holding(needs, among)
     count: float = 0
-    for bit, pool in index.each(among & index.trait(Trait.POOL)):
-        each = min((pool.sizes[r] // n for r, n in needs.items() if r in pool.sizes), default=inf)
+    for pool, shapes in index.pools_among(among):
+        each = _most(index, needs, shapes)
         # maxNodes includes the pool's live nodes, unless they are larger than it says.
         members = index.members(pool) & among
         if each < inf:
-            members &= ~index.holding({r: n * (int(each) + 1) for r, n in needs.items()})
+            members &= ~index.holding(_times(needs, int(each) + 1))
         nodes = inf if pool.max_nodes is None else max(pool.max_nodes, members.bit_count())
         by_limit = min(
             (pool.totals[r] // n for r, n in needs.items() if r in pool.totals), default=inf
         )
-        # Karpenter's limits stop new nodes, and leave those that exist already.
         count += min(each * nodes, by_limit)
-        among &= ~(bit | (members if each * nodes <= by_limit else 0))
+        among &= ~shapes
+        # A limit on totals stops new nodes, and leaves those that exist already.
+        if each * nodes <= by_limit:
+            among &= ~members
 
     depth = 0
     while among and count < enough:
@@ -62,19 +65,21 @@ def copies(index: Index, needs: Mapping[str, int], among: Nodes, enough: float =
             return inf
         count += (fewest - depth) * among.bit_count()
         depth = int(fewest)
-        among = index.holding({r: n * (depth + 1) for r, n in needs.items()}, among)
+        among = index.holding(_times(needs, depth + 1), among)
     return count
 
 
 def supply(index: Index, resource: str, among: Nodes) -> float:
     """The sum of a resource over these nodes, with pools at their largest."""
-    pools = among & index.trait(Trait.POOL)
-    if index.unsized(resource) & (among ^ pools):
+    nodes = among & ~index.trait(Trait.POOL)
+    unsized = index.unsized(resource)
+    if unsized & nodes:
         return inf
-    amount: float = bitsets.total(index.sizes.get(resource, ()), among ^ pools)
-    for pool in index.nodes(pools & index.at_least(resource, 1)):
-        nodes = inf if pool.max_nodes is None else pool.max_nodes
-        amount += min(pool.sizes.get(resource, inf) * nodes, pool.totals.get(resource, inf))
+    amount: float = bitsets.total(index.sizes.get(resource, ()), nodes)
+    for pool, shapes in index.pools_among(among & index.at_least(resource, 1)):
+        each = inf if unsized & shapes else index.largest(resource, shapes)
+        most = inf if pool.max_nodes is None else pool.max_nodes
+        amount += min(each * most, pool.totals.get(resource, inf))
     return amount
 
 
@@ -107,7 +112,7 @@ def _groups(batches: list[Batch]) -> Iterator[tuple[Batch, ...]]:
     """All the batches; then each with those at least as large; then each alone."""
 
     def covers(large: Batch, small: Batch) -> bool:
-        return all(large.needs.get(r, 0) >= n for r, n in small.needs.items() if "/" in r)
+        return all(large.needs.get(r, 0) >= n for r, n in small.needs.items() if is_extended(r))
 
     if len(batches) == 1:
         return iter([tuple(batches)])
@@ -138,3 +143,19 @@ def _fewest(index: Index, needs: Mapping[str, int], among: Nodes) -> float:
         if tighter := among ^ (among & (enough | index.unsized(resource))):
             fewest = bitsets.smallest(index.sizes[resource], tighter) // need
     return fewest
+
+
+def _most(index: Index, needs: Mapping[str, int], among: Nodes) -> float:
+    """How many such pods the roomiest of these nodes holds. Each holds at least one."""
+    if among & reduce(and_, map(index.unsized, needs)):
+        return inf
+    bound = max(index.largest(resource, among) // need for resource, need in needs.items())
+
+    def is_too_many(count: int) -> bool:
+        return not index.holding(_times(needs, count), among)
+
+    return bisect_left(range(1, bound + 1), True, key=is_too_many)
+
+
+def _times(needs: Mapping[str, int], count: int) -> dict[str, int]:
+    return {resource: need * count for resource, need in needs.items()}

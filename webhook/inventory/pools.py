@@ -1,27 +1,37 @@
-"""Declared and discovered pools, as nodes that go through the same fit as live ones."""
-
-from collections.abc import Iterable
+"""The platforms' pools and the declared ones, bounded by the configuration."""
 
 from msgspec.structs import replace
 
-from webhook.config import Config, Pool
+from webhook import config as settings
+from webhook.config import Config
 from webhook.inventory.index import class_of
-from webhook.inventory.sharing import with_sharing
 from webhook.model import vendors
-from webhook.model.node import ADAPTERS, DRA_DEVICES, NATIVE, WELL_KNOWN, Node, Trait
-from webhook.model.platforms import KARPENTER_POOL
-from webhook.model.quantity import amounts
-from webhook.model.records import Overlay
+from webhook.model.nodes import ADAPTERS, DRA_DEVICES, NATIVE, WELL_KNOWN, Node, Trait
+from webhook.model.pools import Pool
+from webhook.model.quantity import amounts, is_extended
+from webhook.platforms import PLATFORMS
+from webhook.state import ClusterState
 
 
-def pool_nodes(discovered: Iterable[Node], overlays: list[Overlay], config: Config) -> list[Node]:
+def all_pools(state: ClusterState, config: Config) -> list[Pool]:
+    return configured([pool for each in PLATFORMS for pool in each.pools(state)], config)
+
+
+def configured(discovered: list[Pool], config: Config) -> list[Pool]:
     declared = {pool.name: pool for pool in config.pools}
-    found = [_within_ceilings(_overlaid(node, overlays), config) for node in discovered]
-    names = {node.name for node in found}
-    blank = Node("", unsized=frozenset((NATIVE,)), max_nodes=None)
-    found += [replace(blank, name=name) for name in declared if name not in names]
-    nodes = [_bounded(n, declared[n.name]) if n.name in declared else n for n in found]
-    return [_finished(node, config) for node in nodes if node.max_nodes != 0]
+    pools = [pool.reshaped(lambda shape: _within_ceilings(shape, config)) for pool in discovered]
+    names = {pool.name for pool in pools}
+    for name in declared:
+        if name not in names:
+            pools.append(Pool(name, (Node(name, unsized=frozenset((NATIVE,))),)))
+    pools = [_as_declared(p, declared[p.name]) if p.name in declared else p for p in pools]
+    return [p.reshaped(lambda shape: _finished(shape, config)) for p in pools if p.max_nodes != 0]
+
+
+def with_platforms(node: Node) -> Node:
+    for platform in PLATFORMS:
+        node = platform.finish_node(node)
+    return node
 
 
 def sized_by_ceilings(node: Node, config: Config) -> Node:
@@ -41,24 +51,17 @@ def _within_ceilings(node: Node, config: Config) -> Node:
     )
 
 
-def _overlaid(node: Node, overlays: list[Overlay]) -> Node:
-    # Which instance types an overlay selects is unknown here, so it counts for every NodePool.
-    if KARPENTER_POOL not in node.labels:
-        return node
-    sizes = node.sizes.copy()
-    for overlay in overlays:
-        for name, amount in overlay.capacity.items():
-            if name not in node.unsized:
-                sizes[name] = max(amount, sizes.get(name, 0))
-    return replace(node, sizes=sizes)
+def _as_declared(pool: Pool, declared: settings.Pool) -> Pool:
+    pool = pool.reshaped(lambda shape: _bounded(shape, declared))
+    return pool if declared.max_nodes is None else replace(pool, max_nodes=declared.max_nodes)
 
 
-def _bounded(node: Node, pool: Pool) -> Node:
+def _bounded(node: Node, pool: settings.Pool) -> Node:
     stated = amounts(pool.allocatable)
-    if any("/" in name for name in stated):
+    if any(map(is_extended, stated)):
         node = replace(
             node,
-            sizes={name: size for name, size in node.sizes.items() if "/" not in name},
+            sizes={name: size for name, size in node.sizes.items() if not is_extended(name)},
             unsized=node.unsized & {NATIVE, ADAPTERS, *vendors.AWS_ADAPTERS},
             traits=node.traits - {Trait.SPECULATIVE},
         )
@@ -69,7 +72,6 @@ def _bounded(node: Node, pool: Pool) -> Node:
         taints=(*node.taints, *(each.taint for each in pool.taints if each.taint.blocks)),
         sizes=node.sizes | stated,
         unlabelled=frozenset((WELL_KNOWN,)),
-        max_nodes=node.max_nodes if pool.max_nodes is None else pool.max_nodes,
     )
 
 
@@ -80,4 +82,4 @@ def _finished(node: Node, config: Config) -> Node:
         traits |= {Trait.ACCELERATOR}
     # A pool at zero publishes no slices, so it may bring any number of DRA devices.
     node = replace(node, traits=traits, unsized=node.unsized | {DRA_DEVICES})
-    return with_sharing(sized_by_ceilings(node, config))
+    return with_platforms(sized_by_ceilings(node, config))

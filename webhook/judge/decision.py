@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from webhook.config import Mode
 from webhook.model.workload import Subject
-from webhook.rules.base import Verdict
+from webhook.rules.rule import Verdict
 
 
 class Context(Struct, frozen=True):
@@ -16,6 +16,8 @@ class Context(Struct, frozen=True):
     stale: str = ""
     # Outranks the configuration and the namespace's label.
     mode: Mode | None = None
+    # The pod exists and nothing holds it, so it has all the tolerations that it will get.
+    is_released: bool = False
 
 
 class Judged(Struct, frozen=True, omit_defaults=True):

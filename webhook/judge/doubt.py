@@ -2,25 +2,24 @@
 
 from typing import Any
 
-from webhook.decode import sources
-from webhook.inventory.fit import Fit
-from webhook.inventory.inventory import Inventory
-from webhook.judge.late import is_queued, may_be_queued
-from webhook.model import platforms
-from webhook.model.node import Trait
-from webhook.model.tpu import SKIP_CHECK
+from webhook.fit.fit import Fit
+from webhook.inventory.view import Inventory
+from webhook.model.kinds import LOCAL_MANAGERS
+from webhook.model.nodes import Trait
+from webhook.model.quantity import is_extended
 from webhook.model.vendors import is_adapter
 from webhook.model.workload import Quota, Workload
-from webhook.rules import exceeds_node, no_accelerators
-from webhook.rules.base import Finding, Rule
+from webhook.platforms import KNOWN_SCHEDULERS, PLATFORMS, Platform, implementing
+from webhook.rules.rule import Finding, Rule
+
+_REMOTE_MANAGERS = {platform.remote_manager for platform in PLATFORMS}
+_DOUBTING = implementing(Platform.doubt_about_workload)
 
 
 def only_misspellings_matter(workload: Workload, inventory: Inventory) -> bool:
     """The pods run on nodes that we don't see, or may rightly run nowhere."""
-    return (
-        workload.is_node_agent
-        or workload.managed_by == platforms.MULTIKUEUE
-        or inventory.has(Trait.VCLUSTER)
+    return bool(
+        workload.is_node_agent or workload.managed_by in _REMOTE_MANAGERS or inventory.hidden_by
     )
 
 
@@ -28,14 +27,14 @@ def is_moot(rule: Rule[Any], finding: Finding, fits: list[Fit]) -> bool:
     """Whether "fits no node" says nothing about the pod."""
     return (
         finding.rests_on_nodes
-        and rule is not no_accelerators.RULE
+        and not rule.is_about_empty_cluster
         and any(fit.lacks_any_accelerator or _is_ordinary_work(fit) for fit in fits)
     )
 
 
 def _is_ordinary_work(fit: Fit) -> bool:
     """A pod that wants only a network adapter needs no pool to show accelerators."""
-    names = [name for name in fit.demand.resources if "/" in name]
+    names = [name for name in fit.demand.resources if is_extended(name)]
     return bool(fit.speculative and names and all(map(is_adapter, names)) and not fit.demand.claims)
 
 
@@ -66,27 +65,27 @@ def _about_the_workload(workload: Workload, inventory: Inventory) -> str:
         return "a DaemonSet's and a node's own pods are never refused"
     if owner and (owner.group, owner.kind) in inventory.config.judged_kinds:
         return f"its owner, {owner}, was admitted"
-    if workload.managed_by not in (*platforms.LOCAL_MANAGERS, platforms.MULTIKUEUE):
-        return f"{workload.managed_by} manages it, and may run it elsewhere"
-    if workload.managed_by == platforms.MULTIKUEUE:
+    if workload.managed_by in _REMOTE_MANAGERS:
         return ""
-    multikueue = sources.MULTIKUEUE_CLUSTERS
-    has_workers = inventory.all(multikueue) or multikueue in inventory.unreadable
-    if has_workers and may_be_queued(workload, inventory):
-        return "MultiKueue may run it in another cluster"
-    if workload.suspended and not is_queued(workload, inventory):
+    if workload.managed_by not in LOCAL_MANAGERS:
+        return f"{workload.managed_by} manages it, and may run it elsewhere"
+    for platform in _DOUBTING:
+        if doubt := platform.doubt_about_workload(workload, inventory):
+            return doubt
+    if workload.suspended and not any(p.queues(workload, inventory) for p in PLATFORMS):
         return "it is suspended, and may be changed before it runs"
     return ""
 
 
 def _about_the_pods(rule: Rule[Any], fit: Fit) -> str:
-    demand = fit.demand
-    if demand.scheduler not in platforms.KNOWN_SCHEDULERS:
+    demand, platform = fit.demand, rule.platform
+    if demand.scheduler not in KNOWN_SCHEDULERS:
         return f"the scheduler {demand.scheduler} may place pods by rules of its own"
-    if rule.gke_only and not fit.inventory.has(Trait.GKE):
-        return "only GKE enforces this, and this cluster shows no sign of GKE"
-    if rule.gke_only and demand.annotations.get(SKIP_CHECK) == "true":
-        return "an annotation waives GKE's own check"
+    if platform and not fit.inventory.has(platform.trait):
+        name = platform.name
+        return f"only {name} enforces this, and this cluster shows no sign of {name}"
+    if platform and platform.is_waived(demand):
+        return f"an annotation waives {platform.name}'s own check"
     return ""
 
 
@@ -94,13 +93,14 @@ def _about_the_nodes(rule: Rule[Any], fits: dict[str, Fit], inventory: Inventory
     if inventory.blind_spot:
         return inventory.blind_spot
     if inventory.is_open:
-        ceiling = "maxPerNode, or " * (rule is exceeds_node.RULE)
+        settings = ", or ".join(filter(None, (rule.proven_by, "pools with inventory: complete")))
         return (
             f"the inventory is open ({inventory.evidence[0]}), so such a node may appear;"
-            f" to refuse, configure {ceiling}pools with inventory: complete"
+            f" to refuse, configure {settings}"
         )
     for fit in fits.values():
         if pool := next(inventory.index.nodes(fit.speculative), None):
-            how = "; to refuse, state its size in pools" * (Trait.SPECULATIVE in pool.traits)
+            is_vague = Trait.SPECULATIVE in pool.traits
+            how = "; to refuse, state its size in pools" if is_vague else ""
             return f"the pool {pool.name} may bring such a node{how}"
     return ""

@@ -5,20 +5,23 @@ from itertools import islice
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from webhook.decode.base import Json
 from webhook.decode.workload import decode_object
+from webhook.fit.fit import Fit
 from webhook.fixes import plan_fixes
 from webhook.fixes.base import Fix
-from webhook.inventory.fit import Fit
-from webhook.inventory.inventory import Inventory
-from webhook.judge import doubt, late, scope
+from webhook.inventory.view import Inventory
+from webhook.judge import doubt, scope
 from webhook.judge.decision import Context, Decision, Judged
+from webhook.model.demand import Demand
 from webhook.model.errors import BadInputError
 from webhook.model.text import printable
 from webhook.model.workload import Quota, Workload
+from webhook.resolve import resolve
 from webhook.rules import API_RULES, POD_RULES, QUOTA_RULES, WORKLOAD_RULES
-from webhook.rules.base import Finding, Placed, Rule, Verdict
+from webhook.rules.rule import Finding, Placed, Rule, Verdict
 
 # An object with more faults than this is generated, and its first ones tell the story.
 MOST_FINDINGS = 32
@@ -74,14 +77,14 @@ def decide(
     return Decision(new.subject, mode, (*invalid, *(judged for _, judged in kept)))
 
 
-def mend(pod: Json, inventory: Inventory, context: Context) -> tuple[Decision, list[Fix]]:
+def mutate(pod: Json, inventory: Inventory, context: Context) -> tuple[Decision, list[Fix]]:
     """The fixes for a new pod, where they are turned on."""
     workload = decode_object(pod, inventory.config.judged_kinds, context.namespace)
     if not isinstance(workload, Workload) or not workload.is_pod:
         raise BadInputError("only Pods are changed", "kind")
     namespace, config = workload.subject.namespace, inventory.config
     mode = scope.mode_in(namespace, inventory)
-    demand = late.as_held(workload, workload.pod_sets[0].demand, inventory)
+    demand = resolve(workload, workload.pod_sets[0].demand, inventory, admitted=True)
     skipped = scope.exemption(workload, mode, config, context)
     decision = Decision(workload.subject, mode, skipped=skipped)
     if skipped or workload.is_mirror or demand.scheduler in config.exempt.schedulers:
@@ -97,9 +100,25 @@ def place(workload: Workload, inventory: Inventory, context: Context) -> Placed:
     for pod_set in workload.pod_sets:
         demand = pod_set.demand
         if scope.in_scope(demand, config) and demand.scheduler not in config.exempt.schedulers:
-            demand = late.as_scheduled(workload, demand, inventory, context)
+            demand = as_scheduled(workload, demand, inventory, context)
             fits[pod_set.name] = Fit(demand, inventory, workload.subject.namespace)
     return Placed(workload, fits, inventory)
+
+
+def as_scheduled(
+    workload: Workload, demand: Demand, inventory: Inventory, context: Context
+) -> Demand:
+    """The demand resolved, and with what our own mutations will add."""
+    demand = resolve(workload, demand, inventory, admitted=context.admitted)
+    namespace = workload.subject.namespace
+    if context.is_released:
+        return replace(demand, gains_tolerations=False)
+    if (workload.is_pod and context.admitted) or not scope.fixes_in(namespace, inventory):
+        return demand
+    for fix in plan_fixes(Fit(demand, inventory, namespace), trust_nodes=not context.stale):
+        if workload.is_pod or not (fix.is_for_validity and workload.kind.is_built_in):
+            demand = fix.apply(demand)
+    return demand
 
 
 def _find(obj: Workload | Quota, inventory: Inventory, context: Context) -> list[_Found]:
@@ -129,7 +148,9 @@ def _run_rules(placed: Placed) -> Iterator[_Found]:
             if not rule.resource or rule.resource in fit.demand.resources:
                 for finding in rule.check(fit):
                     yield _Found(rule, finding, {name: fit}, name)
-    for whole in WORKLOAD_RULES if placed.fits or placed.workload.min_resources else ():
+    if not (placed.fits or placed.workload.min_resources):
+        return
+    for whole in WORKLOAD_RULES:
         if not whole.resource or whole.resource in asked:
             for finding in whole.check(placed):
                 yield _Found(whole, finding, {name: placed.fits[name] for name in finding.pod_sets})
@@ -179,9 +200,11 @@ def _invalid(obj: Workload | Quota, inventory: Inventory, context: Context) -> t
     judged = []
     for rule in API_RULES:
         setting = inventory.config.rules.get(rule.id, rule.at_most)
+        if setting == "off":
+            continue
         verdict: Verdict = "deny" if setting == "deny" and not why else "warn"
-        for pod_set in obj.pod_sets if setting != "off" else ():
-            demand = late.as_scheduled(obj, pod_set.demand, inventory, context)
+        for pod_set in obj.pod_sets:
+            demand = as_scheduled(obj, pod_set.demand, inventory, context)
             findings = islice(rule.check(demand, inventory), MOST_FINDINGS)
             judged += [_judged(rule, finding, verdict, why) for finding in findings]
     return tuple(judged[:MOST_FINDINGS])

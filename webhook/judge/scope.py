@@ -1,14 +1,13 @@
 """What is judged at all, and under which settings."""
 
 from webhook.config import MODES, SKIP_ANNOTATION, Config, Mode, matches
-from webhook.decode import sources
-from webhook.inventory.inventory import Inventory
+from webhook.inventory.view import Inventory
 from webhook.judge.decision import Context
 from webhook.model.demand import Demand
-from webhook.model.records import Namespace
+from webhook.model.quantity import is_extended
 from webhook.model.workload import Quota, Workload
+from webhook.resolve.admission import namespace_of
 
-_PLAIN_NAMESPACE = Namespace()
 _SWITCH = {
     "true": True,
     "on": True,
@@ -22,14 +21,10 @@ _SWITCH = {
 def in_scope(demand: Demand, config: Config) -> bool:
     # Keeping away from accelerator nodes (NotIn, DoesNotExist) is not selecting them.
     return bool(
-        any("/" in name for name in demand.resources)
+        any(is_extended(name) for name in demand.resources)
         or demand.claims
         or any(r.needs_label and config.is_accelerator_label(r.key) for r in demand.requirements)
     )
-
-
-def namespace_of(name: str, inventory: Inventory) -> Namespace:
-    return inventory.all(sources.NAMESPACES).get(name, _PLAIN_NAMESPACE)
 
 
 def mode_in(namespace: str, inventory: Inventory) -> Mode:

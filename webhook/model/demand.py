@@ -4,11 +4,11 @@ from itertools import chain
 
 from msgspec import Struct
 
-from webhook.model.quantity import Quantity
-from webhook.model.selectors import Requirement
+from webhook.model.lookup import Absent, Unknown
+from webhook.model.quantity import Quantity, is_extended
+from webhook.model.records import Claim
+from webhook.model.selectors import Requirement, Term
 from webhook.model.taints import Taint, Toleration
-
-Term = tuple[Requirement, ...]
 
 
 class Container(Struct, frozen=True):
@@ -21,7 +21,9 @@ class Container(Struct, frozen=True):
 
     def field_of(self, resource: str) -> str:
         # An extended resource's limit is what its author wrote; the request is a copy.
-        by_limit = resource in self.limits and ("/" in resource or resource not in self.requests)
+        by_limit = resource in self.limits and (
+            is_extended(resource) or resource not in self.requests
+        )
         return f"{self.field}.{'limits' if by_limit else 'requests'}"
 
 
@@ -29,6 +31,7 @@ class ClaimRef(Struct, frozen=True):
     field: str
     kind: str  # ResourceClaim or ResourceClaimTemplate
     name: str
+    found: Claim | Absent | Unknown = Unknown("it was not looked up")
 
 
 class Colocation(Struct, frozen=True):
@@ -67,7 +70,9 @@ class Demand(Struct, frozen=True):
         def meaning(term: Term) -> set[tuple[object, ...]]:
             return {(r.key, r.operator, frozenset(r.values)) for r in term}
 
-        devices = [{n: a for n, a in c.thousandths.items() if "/" in n} for c in self.containers]
+        devices = [
+            {n: a for n, a in c.thousandths.items() if is_extended(n)} for c in self.containers
+        ]
         return (
             self.resources,
             [each for each in devices if each],

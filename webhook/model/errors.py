@@ -36,6 +36,10 @@ class ForbiddenError(UserError):
     """Part of the cluster exists, and we may not read it."""
 
 
+class NotCapturedError(UserError):
+    """A saved cluster doesn't say whether there were objects of a kind."""
+
+
 def wrong_type(error: Exception, field: str = "") -> BadInputError:
     """msgspec's ValidationError in plain words, for a value that lies at `field`."""
     cause, _, inner = str(error).partition(" - at `")

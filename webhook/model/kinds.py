@@ -23,6 +23,16 @@ Sizing = Literal[
     "notebook",
 ]
 
+# Values of `managedBy` that name the kind's own controller, in this cluster.
+LOCAL_MANAGERS = (
+    "",
+    "kubernetes.io/job-controller",
+    "jobset.sigs.k8s.io/jobset-controller",
+    "ray.io/kuberay-operator",
+    "kubeflow.org/training-operator",
+    "kubeflow.org/mpi-operator",
+)
+
 
 class Pods(Struct, frozen=True, rename="camel", forbid_unknown_fields=True, omit_defaults=True):
     """One pod template, or one for every item of `each`. Other paths start from `each`."""

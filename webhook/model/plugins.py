@@ -1,6 +1,6 @@
 """Telling a device plugin's pod or DaemonSet by its name, which is all that they have in common."""
 
-from webhook.model.node import DRA_DEVICES
+from webhook.model.nodes import DRA_DEVICES
 from webhook.model.vendors import VENDORS, vendor_of
 
 _PLUGIN_WORDS = ("device-plugin", "deviceplugin", "gpu-plugin", "npu-plugin", "kubelet-plugin")

@@ -58,6 +58,11 @@ def amounts(quantities: dict[str, Quantity], field: str = "") -> dict[str, int]:
     }
 
 
+def is_extended(resource: str) -> bool:
+    """Whether the name has a domain, as every device's has."""
+    return "/" in resource
+
+
 def is_bytes(resource: str) -> bool:
     return resource in (MEMORY, STORAGE) or resource.startswith("hugepages-")
 

@@ -2,49 +2,14 @@
 
 from msgspec import Struct
 
-from webhook.model.demand import Term
-from webhook.model.node import Node
-from webhook.model.taints import Taint, Toleration
-
-
-class Machine(Struct, frozen=True):
-    """A Node object without its heartbeat, so that two heartbeats compare equal."""
-
-    name: str
-    labels: dict[str, str]
-    taints: tuple[Taint, ...]
-    capacity: dict[str, int]
-    allocatable: dict[str, int]
-    provider: str
-    traits: frozenset[str]
-    hami_cards: int = 0
-    hami_shares: int = 0
-
-
-class Namespace(Struct, frozen=True):
-    mode: str = ""
-    fix: str = ""
-    has_compute_class: bool = False
-    has_selector: bool = False
-    tolerations: tuple[Toleration, ...] = ()
+from webhook.model.selectors import Term
+from webhook.model.taints import Toleration
 
 
 class RuntimeClass(Struct, frozen=True):
     selector: dict[str, str]
     tolerations: tuple[Toleration, ...]
     overhead: dict[str, int]
-
-
-class Pools(Struct, frozen=True):
-    """The nodes that one autoscaler object can add."""
-
-    nodes: tuple[Node, ...]
-
-
-class Overlay(Struct, frozen=True):
-    """Resources that a Karpenter NodeOverlay adds to instance types."""
-
-    capacity: dict[str, int]
 
 
 class NodeGroup(Struct, frozen=True):
@@ -54,10 +19,6 @@ class NodeGroup(Struct, frozen=True):
     scale_up: str = ""
     error_code: str = ""
     error_message: str = ""
-
-
-class AutoscalerStatus(Struct, frozen=True):
-    groups: tuple[NodeGroup, ...]
 
 
 class DeviceClass(Struct, frozen=True):
@@ -88,22 +49,11 @@ class Present(Struct, frozen=True):
     """An object that matters only by existing."""
 
 
-class Garbled(Struct, frozen=True):
+class Malformed(Struct, frozen=True):
     """An object that could not be understood, which is doubt."""
 
     cause: str
 
 
-Record = (
-    Machine
-    | Namespace
-    | RuntimeClass
-    | Pools
-    | Overlay
-    | AutoscalerStatus
-    | DeviceClass
-    | Slice
-    | Claim
-    | Present
-    | Garbled
-)
+# Any of these, or one of a platform's own.
+Record = Struct

@@ -12,7 +12,7 @@ NODE_NAME = "node name"
 HOSTNAME = "kubernetes.io/hostname"
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
-# Gte and Lte are Karpenter's own.
+# Gte and Lte occur only in pools' requirements.
 _COMPARISONS = {"Gt": int.__gt__, "Lt": int.__lt__, "Gte": int.__ge__, "Lte": int.__le__}
 
 
@@ -25,6 +25,8 @@ class Requirement(Struct, frozen=True):
     operator: str
     values: tuple[str, ...] = ()
     field: str = ""
+    # Where it is written, if that is another object: `RuntimeClass kata, scheduling.nodeSelector`.
+    origin: str = ""
 
     def accepts(self, value: str | None) -> bool:
         """Whether a node with this value, or without the label, meets the requirement."""
@@ -59,6 +61,9 @@ class Requirement(Struct, frozen=True):
             case "DoesNotExist":
                 return f"no label {self.key}"
         return f"{self.key} {self.operator} {series(self.values)}"
+
+
+Term = tuple[Requirement, ...]
 
 
 def satisfiable(requirements: Sequence[Requirement]) -> bool:

@@ -1,5 +1,7 @@
 """Taints and tolerations, and which taints go away by themselves."""
 
+from enum import StrEnum
+
 from msgspec import Struct
 
 NO_SCHEDULE = "NoSchedule"
@@ -18,24 +20,42 @@ CONDITION_TAINTS = {
     "NetworkUnavailable": "node.kubernetes.io/network-unavailable",
 }
 
-# Taints that describe a state, not a policy, with the words for that state.
+
+class NodeState(StrEnum):
+    """What a node may be going through. The values are the words for it."""
+
+    CORDONED = "cordoned"
+    NOT_READY = "NotReady"
+    DISK_PRESSURE = "under disk pressure"
+    MEMORY_PRESSURE = "under memory pressure"
+    PID_PRESSURE = "under PID pressure"
+    NO_NETWORK = "without a network"
+    OUT_OF_SERVICE = "out of service"
+    SHUT_DOWN = "shut down"
+    STARTING = "starting"
+    BEING_REMOVED = "being removed"
+    DELETED = "deleted within the last hour"
+    UNLABELLED = "not labelled yet"
+
+
+# Taints that describe a state, not a policy.
 _PASSING = {
-    CORDONED: "cordoned",
-    NOT_READY: "NotReady",
-    UNREACHABLE: "NotReady",
-    DISK_PRESSURE: "under disk pressure",
-    CONDITION_TAINTS["MemoryPressure"]: "under memory pressure",
-    CONDITION_TAINTS["PIDPressure"]: "under PID pressure",
-    CONDITION_TAINTS["NetworkUnavailable"]: "without a network",
-    "node.kubernetes.io/out-of-service": "out of service",
-    "node.cloudprovider.kubernetes.io/shutdown": "shut down",
-    "node.cloudprovider.kubernetes.io/uninitialized": "starting",
-    "node.cluster.x-k8s.io/uninitialized": "starting",
-    "karpenter.sh/unregistered": "starting",
-    "karpenter.sh/disrupted": "being removed",
-    "karpenter.sh/disruption": "being removed",
-    "ToBeDeletedByClusterAutoscaler": "being removed",
-    "cloud.google.com/impending-node-termination": "being removed",
+    CORDONED: NodeState.CORDONED,
+    NOT_READY: NodeState.NOT_READY,
+    UNREACHABLE: NodeState.NOT_READY,
+    DISK_PRESSURE: NodeState.DISK_PRESSURE,
+    CONDITION_TAINTS["MemoryPressure"]: NodeState.MEMORY_PRESSURE,
+    CONDITION_TAINTS["PIDPressure"]: NodeState.PID_PRESSURE,
+    CONDITION_TAINTS["NetworkUnavailable"]: NodeState.NO_NETWORK,
+    "node.kubernetes.io/out-of-service": NodeState.OUT_OF_SERVICE,
+    "node.cloudprovider.kubernetes.io/shutdown": NodeState.SHUT_DOWN,
+    "node.cloudprovider.kubernetes.io/uninitialized": NodeState.STARTING,
+    "node.cluster.x-k8s.io/uninitialized": NodeState.STARTING,
+    "karpenter.sh/unregistered": NodeState.STARTING,
+    "karpenter.sh/disrupted": NodeState.BEING_REMOVED,
+    "karpenter.sh/disruption": NodeState.BEING_REMOVED,
+    "ToBeDeletedByClusterAutoscaler": NodeState.BEING_REMOVED,
+    "cloud.google.com/impending-node-termination": NodeState.BEING_REMOVED,
 }
 _STARTING_PREFIXES = (
     "startup-taint.cluster-autoscaler.kubernetes.io/",
@@ -55,10 +75,10 @@ class Taint(Struct, frozen=True, order=True, omit_defaults=True):
         return self.effect in (NO_SCHEDULE, NO_EXECUTE)
 
     @property
-    def passing_state(self) -> str | None:
+    def passing_state(self) -> NodeState | None:
         """What the node is going through, or None for a taint that is meant to stay."""
         if self.key.startswith(_STARTING_PREFIXES) or self.key.endswith("/agent-not-ready"):
-            return "starting"
+            return NodeState.STARTING
         return _PASSING.get(self.key)
 
     def __str__(self) -> str:

@@ -1,6 +1,7 @@
 """The small pieces of grammar that messages share."""
 
 from collections.abc import Iterable
+from shlex import quote
 
 
 def plural(count: int, noun: str) -> str:
@@ -30,3 +31,9 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * length:
             return f"{int(seconds // length)}{unit}"
     return f"{max(int(seconds), 0)}s"
+
+
+def kubectl(*words: str, namespace: str = "") -> str:
+    """A command to paste, between backticks."""
+    scope = ("-n", namespace) if namespace else ()
+    return f"`{' '.join(map(quote, ('kubectl', *scope, *words)))}`"

@@ -8,15 +8,12 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from webhook.model.quantity import is_extended
+
 NVIDIA_GPU = "nvidia.com/gpu"
 TPU = "google.com/tpu"
 
 GKE_GPU_TYPE = "cloud.google.com/gke-accelerator"
-GKE_COUNT = "cloud.google.com/gke-accelerator-count"
-GKE_SHARING = "cloud.google.com/gke-gpu-sharing-strategy"
-GKE_CLIENTS = "cloud.google.com/gke-max-shared-clients-per-gpu"
-GKE_POOL = "cloud.google.com/gke-nodepool"
-COMPUTE_CLASS = "cloud.google.com/compute-class"
 TPU_TYPE = "cloud.google.com/gke-tpu-accelerator"
 TPU_TOPOLOGY = "cloud.google.com/gke-tpu-topology"
 
@@ -118,7 +115,7 @@ PATCHED_NAMES = (
 )
 
 # Shares of a card that HAMi's or Volcano's scheduler fits from node annotations.
-HAMI_NAMES = (
+SHARE_NAMES = (
     "nvidia.com/gpumem",
     "nvidia.com/gpumem-percentage",
     "nvidia.com/gpucores",
@@ -128,7 +125,7 @@ HAMI_NAMES = (
     "hygon.com/dcumem",
     "hygon.com/dcucores",
 )
-_HAMI_PATTERN = (
+_SHARE_PATTERN = (
     r"huawei\.com/Ascend.*-(memory|core)"
     r"|(cambricon\.com|metax-tech\.com|mthreads\.com|iluvatar\.ai|enflame\.com|kunlunxin\.com)/.+"
 )
@@ -145,7 +142,7 @@ FRACTION_ANNOTATIONS = ("gpu-fraction", "gpu-memory", "gpu-fraction-num-devices"
 AWS_ADAPTERS = tuple(f"vpc.amazonaws.com/{n}" for n in ("efa", "pod-eni", "PrivateIPv4Address"))
 LISTED_NAMES = (
     *(name for vendor in VENDORS for name in vendor.resources),
-    *HAMI_NAMES,
+    *SHARE_NAMES,
     *VOLCANO_NAMES,
     *AWS_ADAPTERS,
 )
@@ -177,24 +174,11 @@ ACCELERATOR_LABELS = (
 )
 MIG_PRODUCT_LABEL = r"^nvidia[.]com/mig-.+[.]product$"
 
-# A cloud's count of whole devices on the machine.
-CLOUD_COUNT_LABELS = (
-    GKE_COUNT,
-    "karpenter.k8s.aws/instance-gpu-count",
-    "karpenter.k8s.aws/instance-accelerator-count",
-    "eks.amazonaws.com/instance-gpu-count",
-    "karpenter.azure.com/sku-gpu-count",
-)
-# GKE nodes whose devices come through DRA have a model label and, rightly, no allocatable.
-DRA_DRIVER_LABELS = tuple(
-    f"cloud.google.com/gke-{name}-dra-driver" for name in ("nvidia-gpu", "gpu", "tpu")
-)
-
 
 @lru_cache(maxsize=512)
 def vendor_of(resource: str) -> Vendor | None:
     """The vendor whose device plugin can advertise this current name."""
-    if is_hami_name(resource):
+    if is_share_name(resource):
         return None
     domain = resource.partition("/")[0].replace(".", r"\.")
     for vendor in VENDORS:
@@ -206,8 +190,8 @@ def vendor_of(resource: str) -> Vendor | None:
     return None
 
 
-def is_hami_name(resource: str) -> bool:
-    return resource in HAMI_NAMES or bool(re.fullmatch(_HAMI_PATTERN, resource))
+def is_share_name(resource: str) -> bool:
+    return resource in SHARE_NAMES or bool(re.fullmatch(_SHARE_PATTERN, resource))
 
 
 def is_adapter(resource: str) -> bool:
@@ -216,9 +200,9 @@ def is_adapter(resource: str) -> bool:
 
 @lru_cache(maxsize=512)
 def is_accelerator(resource: str) -> bool:
-    return "/" in resource and bool(
+    return is_extended(resource) and bool(
         vendor_of(resource)
-        or is_hami_name(resource)
+        or is_share_name(resource)
         or resource in VOLCANO_NAMES
         or resource.startswith(LEGACY_TPU_PREFIX)
     )

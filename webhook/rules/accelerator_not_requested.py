@@ -5,10 +5,10 @@ Reads the selection, the requests, the claims, and KAI's GPU fraction annotation
 
 from collections.abc import Iterator
 
-from webhook.inventory.fit import Fit
+from webhook.fit.fit import Fit
 from webhook.model import vendors
 from webhook.model.quantity import is_native
-from webhook.rules.base import Finding, Rule
+from webhook.rules.rule import Finding, Rule
 
 
 def check(fit: Fit) -> Iterator[Finding]:
@@ -40,4 +40,4 @@ def check(fit: Fit) -> Iterator[Finding]:
     )
 
 
-RULE = Rule("accelerator-not-requested", "warn", check)
+RULE = Rule("accelerator-not-requested", "warn", check, explains_waiting=False)

@@ -6,12 +6,13 @@ reaches counts, so the bound is generous and a shortfall is a proof.
 
 from collections.abc import Iterator
 
-from webhook.decode import sources
-from webhook.inventory.fit import CLAIM_SOURCES, Fit
+from webhook.fit.fit import Fit
+from webhook.fit.reasons import Step
 from webhook.model.demand import ClaimRef
-from webhook.model.node import DRA_DEVICES
+from webhook.model.lookup import Absent, Unknown
+from webhook.model.nodes import DRA_DEVICES
 from webhook.model.text import plural, series
-from webhook.rules.base import Finding, Rule
+from webhook.rules.rule import Finding, Rule
 
 MOST_DEVICES = 32
 
@@ -22,34 +23,31 @@ def check(fit: Fit) -> Iterator[Finding]:
     inventory = fit.inventory
     faults = [finding for ref in fit.demand.claims if (finding := _fault(fit, ref))]
     yield from faults
-    if not fit.holding or fit.holding & fit.reaching or any(not f.doubt for f in faults):
+    if fit.stopped_at is not Step.CLAIMS or any(not f.doubt for f in faults):
         return
-    most = inventory.index.largest(DRA_DEVICES, fit.holding) + fit.devices - fit.local_devices
-    published = inventory.all(sources.SLICES)
+    devices, local = fit.claimed.devices, fit.claimed.local_devices
+    most = inventory.index.largest(DRA_DEVICES, fit.holding) + devices - local
     yield Finding(
         field=f"{fit.demand.field}.resourceClaims",
-        message=f"the pod's claims need {plural(fit.devices, 'device')}, but no node that it fits"
+        message=f"the pod's claims need {plural(devices, 'device')}, but no node that it fits"
         f" reaches more than {most}",
         fix=f"claim {most} or fewer" if most else "select nodes whose DRA driver publishes devices",
-        doubt=inventory.unreadable.get(sources.SLICES, "")
-        or ("" if published else "no DRA driver has published devices yet"),
+        doubt=inventory.devices.doubt,
     )
 
 
 def _fault(fit: Fit, ref: ClaimRef) -> Finding | None:
-    inventory, claim = fit.inventory, fit.claims.get(ref)
+    devices, claim = fit.inventory.devices, ref.found
 
     def finding(message: str, fix: str, doubt: str = "") -> Finding:
         return Finding(
             ref.field, message, fix, rests_on_nodes=False, doubt=doubt, identity=ref.name
         )
 
-    if claim is None:
-        if CLAIM_SOURCES[ref.kind] in inventory.unreadable or not inventory.loaded:
-            return None
+    if isinstance(claim, Absent):
         message = f"namespace {fit.namespace} has no {ref.kind} {ref.name}"
         return finding(message, "create it, or correct the name", "it may be created next")
-    if claim.allocated:
+    if isinstance(claim, Unknown) or claim.allocated:
         return None
     if claim.least_devices > MOST_DEVICES:
         return finding(
@@ -57,9 +55,9 @@ def _fault(fit: Fit, ref: ClaimRef) -> Finding | None:
             f" but one claim can hold at most {MOST_DEVICES}",
             f"claim {MOST_DEVICES} or fewer",
         )
-    classes = inventory.all(sources.DEVICE_CLASSES)
-    for options in claim.requests if sources.DEVICE_CLASSES not in inventory.unreadable else ():
-        if options and not any(name in classes for name, _ in options):
+    classes = devices.classes
+    for options in claim.requests:
+        if options and all(devices.lacks_class(name) for name, _ in options):
             return finding(
                 f"{ref.kind} {ref.name} names the DeviceClass {options[0][0]}, which doesn't exist",
                 f"use {series(sorted(classes), 'or')}" if classes else "install the DRA driver",
@@ -68,4 +66,10 @@ def _fault(fit: Fit, ref: ClaimRef) -> Finding | None:
     return None
 
 
-RULE = Rule("claim-unsatisfiable", "deny", check)
+RULE = Rule(
+    "claim-unsatisfiable",
+    "deny",
+    check,
+    lacks=lambda inventory: inventory.devices.doubt,
+    proves_anyway=lambda _: "claims above the API's own limit",
+)

@@ -5,23 +5,25 @@ Reads the pod's effective request: accelerators, CPU, memory, storage and hugepa
 
 from collections.abc import Iterator
 
+from webhook.fit.fit import Fit
+from webhook.fit.repair import offering_all, one_change, shrink
 from webhook.inventory.bitsets import Nodes
-from webhook.inventory.fit import Fit
-from webhook.inventory.repair import offering_all, one_change, shrink
-from webhook.model.quantity import describe, rounded, show
+from webhook.inventory.view import Inventory
+from webhook.model.quantity import describe, is_extended, rounded, show
 from webhook.model.text import series
 from webhook.model.vendors import TPU
-from webhook.rules.base import Finding, Rule
 from webhook.rules.no_matching_node import lacking
 from webhook.rules.phrases import (
     KUBELET_IGNORES,
     and_tolerate,
     count_nodes,
+    empties_term,
     has,
     instruction,
     selection,
     the_nodes,
 )
+from webhook.rules.rule import Basis, Finding, Rule
 
 
 def check(fit: Fit) -> Iterator[Finding]:
@@ -83,13 +85,13 @@ def _as_written(fit: Fit, name: str) -> str:
 
 def _message(fit: Fit, cuts: dict[str, int], among: Nodes, selected: bool) -> str:
     index = fit.inventory.index
-    device = next((name for name in fit.needs if "/" in name and cuts.get(name, 1)), "")
+    device = next((name for name in fit.needs if is_extended(name) and cuts.get(name, 1)), "")
     which = (selected and selection(fit)) or (f"with {device}" if device else "")
     nodes = f"{the_nodes(fit.inventory, among)} {which}".rstrip()
     if any(among & index.at_least(name, fit.needs[name]) for name in cuts) or 0 in cuts.values():
         needs = series([describe(name, amount, up=True) for name, amount in fit.needs.items()])
-        any_of = "any of " * (among.bit_count() > 1)
-        return f"each pod needs {needs} on one node, which is more than {any_of}{nodes} has"
+        each = f"any of {nodes}" if among.bit_count() > 1 else nodes
+        return f"each pod needs {needs} on one node, which is more than {each} has"
     needs = series([describe(name, fit.needs[name], up=True) for name in cuts])
     most = series([show(name, index.largest(name, among)) for name in cuts])
     return f"each pod needs {needs}, but {nodes} {has(among)} at most {most}"
@@ -98,9 +100,10 @@ def _message(fit: Fit, cuts: dict[str, int], among: Nodes, selected: bool) -> st
 def _lower(fit: Fit, cuts: dict[str, int]) -> str:
     kept = {name: amount for name, amount in cuts.items() if amount}
     steps = []
-    if len(cuts) == 1 and kept and "/" in next(iter(cuts)):
+    if len(cuts) == 1 and kept and is_extended(next(iter(cuts))):
         # A TPU pod takes a whole host, so fewer won't do.
-        steps.append(f"ask for {next(iter(cuts.values()))}" + " or fewer" * (TPU not in cuts))
+        most = next(iter(cuts.values()))
+        steps.append(f"ask for {most}" if TPU in cuts else f"ask for {most} or fewer")
     elif kept:
         steps.append(
             f"ask for at most {series([describe(n, a) for n, a in kept.items()], limit=20)}"
@@ -130,9 +133,22 @@ def _elsewhere(fit: Fit, cuts: dict[str, int]) -> str:
         there += f" with {show(name, most)}"
     step = instruction(fit, change)
     # The finding's field is the resource's, and an affinity can name one key many times.
-    if (place := change.requirement.field.partition("Execution.")[2]) and "affinity" not in step:
+    if (place := change.requirement.field.partition("Execution.")[2]) and not empties_term(
+        fit, change
+    ):
         step += f" at {place}"
     return f", or {step}{and_tolerate(fit, change.nodes)} ({there})"
 
 
-RULE = Rule("exceeds-node", "deny", check)
+def _proves_anyway(inventory: Inventory) -> str:
+    return "counts above maxPerNode" if inventory.config.ceilings else ""
+
+
+RULE = Rule(
+    "exceeds-node",
+    "deny",
+    check,
+    rests_on=Basis.SIZES,
+    proven_by="maxPerNode",
+    proves_anyway=_proves_anyway,
+)

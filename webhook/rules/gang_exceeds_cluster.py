@@ -11,7 +11,7 @@ from webhook.inventory.packing import Batch, shortfall, supply
 from webhook.model.quantity import PODS, describe, is_native, show
 from webhook.model.text import plural
 from webhook.model.workload import Gang
-from webhook.rules.base import Finding, Placed, Rule
+from webhook.rules.rule import Basis, Finding, Placed, Rule
 from webhook.rules.totals import numbers
 
 
@@ -80,4 +80,10 @@ def _min_resources(placed: Placed) -> Iterator[Finding]:
         )
 
 
-RULE = Rule("gang-exceeds-cluster", "deny", check)
+RULE = Rule(
+    "gang-exceeds-cluster",
+    "deny",
+    check,
+    rests_on=Basis.SIZES,
+    proves_anyway=lambda _: "a misspelt name in a PodGroup",
+)

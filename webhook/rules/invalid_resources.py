@@ -6,12 +6,12 @@ are among those: the server first validates them when their pods are created.
 
 from collections.abc import Iterator
 
-from webhook.inventory.inventory import Inventory
+from webhook.inventory.view import Inventory
 from webhook.model import vendors
 from webhook.model.demand import Container, Demand
-from webhook.model.quantity import is_native, milli
+from webhook.model.quantity import is_extended, is_native, milli
 from webhook.model.spelling import by_likeness
-from webhook.rules.base import Finding, Rule
+from webhook.rules.rule import Basis, Finding, Rule
 
 
 def check(demand: Demand, inventory: Inventory) -> Iterator[Finding]:
@@ -25,7 +25,7 @@ def check(demand: Demand, inventory: Inventory) -> Iterator[Finding]:
 def _fault(
     demand: Demand, container: Container, name: str, inventory: Inventory
 ) -> tuple[str, str] | None:
-    if "/" not in name:
+    if not is_extended(name):
         nearest = by_likeness(name, inventory.offered_names or [vendors.NVIDIA_GPU])[0]
         fix = f"use a full name, such as {nearest}"
         return f"{name} is not a resource: a device's name starts with its vendor's domain", fix
@@ -46,4 +46,4 @@ def _fault(
     return None
 
 
-RULE = Rule("invalid-resources", "deny", check)
+RULE = Rule("invalid-resources", "deny", check, rests_on=Basis.OBJECT)

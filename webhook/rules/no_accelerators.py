@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from webhook.inventory.fit import Fit
-from webhook.rules.base import Finding, Rule
+from webhook.fit.fit import Fit
 from webhook.rules.phrases import run_report
+from webhook.rules.rule import Finding, Rule
 
 
 def check(fit: Fit) -> Iterator[Finding]:
@@ -21,4 +21,4 @@ def check(fit: Fit) -> Iterator[Finding]:
     )
 
 
-RULE = Rule("no-accelerators", "warn", check)
+RULE = Rule("no-accelerators", "warn", check, explains_waiting=False, is_about_empty_cluster=True)

@@ -6,20 +6,22 @@ is one finding, and their fixes work together.
 
 from collections.abc import Iterator
 
-from webhook.inventory.fit import Fit
-from webhook.inventory.repair import Change, changes, offering_all, shrink, values_among
-from webhook.model.platforms import BUILT_IN_COMPUTE_CLASSES
+from webhook.fit.fit import Fit
+from webhook.fit.repair import Change, changes, offering_all, shrink, values_among
+from webhook.model.quantity import is_extended
 from webhook.model.selectors import NODE_NAME
 from webhook.model.text import series
-from webhook.model.vendors import COMPUTE_CLASS
-from webhook.rules.base import Finding, Rule
+from webhook.platforms import PLATFORMS
 from webhook.rules.phrases import KUBELET_IGNORES, and_tolerate, count_nodes, instruction
+from webhook.rules.rule import Finding, Rule
 
 
 def lacking(fit: Fit) -> list[str]:
     """The pod's devices that no matching node has."""
     at_least = fit.inventory.index.at_least
-    return [name for name in fit.needs if "/" in name and not fit.matching & at_least(name, 1)]
+    return [
+        name for name in fit.needs if is_extended(name) and not fit.matching & at_least(name, 1)
+    ]
 
 
 def check(fit: Fit) -> Iterator[Finding]:
@@ -53,7 +55,7 @@ def _message(fit: Fit, change: Change) -> str:
     alone = index.matching(requirement) & fit.candidates
     if alone:
         whose = f"named {series(requirement.values)}" if by_name else f"with {requirement}"
-        if missing := [n for n in fit.needs if "/" in n and not alone & index.at_least(n, 1)]:
+        if missing := [n for n in fit.needs if is_extended(n) and not alone & index.at_least(n, 1)]:
             return f"no node {whose} has {series(missing, 'or')}"
         return f"no node {whose} also meets the pod's other requirements"
     if by_name:
@@ -70,9 +72,7 @@ def _message(fit: Fit, change: Change) -> str:
 def _doubt(fit: Fit) -> str:
     if fit.demand.node_name and fit.matching:
         return KUBELET_IGNORES
-    if any(name in BUILT_IN_COMPUTE_CLASSES for name in fit.demand.values_of(COMPUTE_CLASS)):
-        return "GKE makes nodes for this compute class on demand"
-    return ""
+    return next(filter(None, (p.doubt_about_selection(fit.demand) for p in PLATFORMS)), "")
 
 
 RULE = Rule("no-matching-node", "deny", check)

@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator
 
-from webhook.inventory.fit import Fit
+from webhook.fit.fit import Fit
 from webhook.model.text import series
-from webhook.rules.base import Finding, Rule
 from webhook.rules.phrases import beyond_known_sizes, run_report
+from webhook.rules.rule import Finding, Rule
 
 
 def check(fit: Fit) -> Iterator[Finding]:
     if not fit.placeable or fit.unknown or fit.placeable & fit.inventory.pools:
         return
-    ailments = fit.ailments()
-    if sum(ailments.values()) == fit.placeable:
-        tally = series(
-            [f"{nodes.bit_count()} {state}" for state, nodes in ailments.items()], limit=3
-        )
+    if not fit.usable():
+        counts = [f"{nodes.bit_count()} {reason}" for reason, nodes in fit.unavailable().items()]
+        tally = series(counts, limit=3)
         if beyond := beyond_known_sizes(fit):
             tally += f", of unknown size; the others have at most {beyond[1]}"
         names = fit.accelerators
@@ -27,4 +25,4 @@ def check(fit: Fit) -> Iterator[Finding]:
         )
 
 
-RULE = Rule("nodes-unavailable", "warn", check)
+RULE = Rule("nodes-unavailable", "warn", check, explains_waiting=False, is_transient=True)

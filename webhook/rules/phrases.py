@@ -1,9 +1,9 @@
 """Wording that several rules share."""
 
+from webhook.fit.fit import Fit
+from webhook.fit.repair import Change
 from webhook.inventory.bitsets import Nodes
-from webhook.inventory.fit import Fit
-from webhook.inventory.inventory import Inventory
-from webhook.inventory.repair import Change
+from webhook.inventory.view import Inventory
 from webhook.model.selectors import NODE_NAME
 from webhook.model.taints import Taint
 from webhook.model.text import plural, series
@@ -77,8 +77,12 @@ def instruction(fit: Fit, change: Change, others: list[Change] | None = None) ->
         return f"select {change.key}={change.value}"
     if requirement.field.endswith(".nodeName"):
         return "remove nodeName"
-    # A term left without requirements would match no node.
-    removed = {c.requirement for c in others or [change] if c.value is None}
-    if any(requirement in term and removed.issuperset(term) for term in fit.demand.terms):
+    if empties_term(fit, change, others):
         return "remove the required node affinity"
     return f"remove the requirement on {requirement.key}"
+
+
+def empties_term(fit: Fit, change: Change, others: list[Change] | None = None) -> bool:
+    """Whether the changes leave a term without requirements, which would match no node."""
+    removed = {c.requirement for c in others or [change] if c.value is None}
+    return any(change.requirement in term and removed.issuperset(term) for term in fit.demand.terms)

@@ -1,18 +1,19 @@
 """A quota key that Kubernetes accepts and then ignores.
 
 Reads `spec.hard`. Extended resources can't be overcommitted, so only `requests.<name>` is
-counted. HAMi reads `limits.<name>` itself.
+counted. A scheduler extender may read `limits.<name>` itself.
 """
 
 from collections.abc import Iterator
 
 from webhook.config import matches
-from webhook.inventory.inventory import Inventory
 from webhook.inventory.names import meant_by
+from webhook.inventory.view import Inventory
 from webhook.model import vendors
-from webhook.model.node import Trait
+from webhook.model.quantity import is_extended
 from webhook.model.workload import Quota
-from webhook.rules.base import Finding, Rule
+from webhook.platforms import PLATFORMS
+from webhook.rules.rule import Basis, Finding, Rule
 
 _PREFIXES = ("requests", "limits", "request", "limit")
 _BY_CLASS = (".storageclass.storage.k8s.io/", ".deviceclass.resource.k8s.io/")
@@ -23,12 +24,14 @@ def check(quota: Quota, inventory: Inventory) -> Iterator[Finding]:
         prefix, _, name = key.partition(".")
         if prefix.lower() not in _PREFIXES:
             prefix, name = "", key
-        if "/" not in name or any(suffix in key for suffix in _BY_CLASS):
+        if not is_extended(name) or any(suffix in key for suffix in _BY_CLASS):
             continue
         if matches(name, inventory.config.ignore_resources):  # Its extender may read any key.
             continue
         meant = meant_by(name, inventory)
-        if prefix == "requests" or (prefix == "limits" and inventory.has(Trait.HAMI)):
+        if prefix == "requests" or (
+            prefix == "limits" and inventory.enforces_limits(meant or name)
+        ):
             if not meant:
                 continue
             right, why = f"{prefix}.{meant}", f"no resource is named {name}"
@@ -39,8 +42,9 @@ def check(quota: Quota, inventory: Inventory) -> Iterator[Finding]:
             continue  # count/..., or another controller's key
         doubled = right in quota.keys
         doubt = f"{right} does the limiting" if doubled else ""
-        if prefix == "limits" and not meant and _may_be_for_hami(quota, inventory):
-            doubt = "HAMi reads such keys, and may run on GPU nodes that are not up yet"
+        if prefix == "limits" and not meant:
+            doubts = (platform.doubt_about_limits(quota.keys, inventory) for platform in PLATFORMS)
+            doubt = next(filter(None, doubts), doubt)
         yield Finding(
             field=f"spec.hard[{key}]",
             message=f"{key} limits nothing: {why}",
@@ -52,11 +56,6 @@ def check(quota: Quota, inventory: Inventory) -> Iterator[Finding]:
         )
 
 
-def _may_be_for_hami(quota: Quota, inventory: Inventory) -> bool:
-    is_unseen = inventory.is_open or inventory.may_hide_hami or not inventory.has_accelerators
-    return is_unseen and any(vendors.is_hami_name(k.removeprefix("limits.")) for k in quota.keys)
-
-
 def _is_known(name: str, inventory: Inventory) -> bool:
     return bool(
         vendors.is_current(name)
@@ -65,4 +64,4 @@ def _is_known(name: str, inventory: Inventory) -> bool:
     )
 
 
-RULE = Rule("quota-key", "deny", check)
+RULE = Rule("quota-key", "deny", check, rests_on=Basis.OBJECT)

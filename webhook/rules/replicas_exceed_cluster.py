@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from webhook.inventory.packing import Batch, shortfall
 from webhook.model.quantity import PODS
 from webhook.model.text import plural
-from webhook.rules.base import Finding, Placed, Rule
+from webhook.rules.rule import Basis, Finding, Placed, Rule
 from webhook.rules.totals import can_grow, numbers
 
 
@@ -36,4 +36,4 @@ def check(placed: Placed) -> Iterator[Finding]:
             )
 
 
-RULE = Rule("replicas-exceed-cluster", "warn", check)
+RULE = Rule("replicas-exceed-cluster", "warn", check, rests_on=Basis.SIZES, explains_waiting=False)

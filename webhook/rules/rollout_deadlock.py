@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from webhook.inventory.packing import copies
 from webhook.model.text import plural
-from webhook.rules.base import Finding, Placed, Rule
+from webhook.rules.rule import Basis, Finding, Placed, Rule
 from webhook.rules.totals import can_grow
 
 
@@ -30,4 +30,4 @@ def check(placed: Placed) -> Iterator[Finding]:
             )
 
 
-RULE = Rule("rollout-deadlock", "warn", check)
+RULE = Rule("rollout-deadlock", "warn", check, rests_on=Basis.SIZES, explains_waiting=False)

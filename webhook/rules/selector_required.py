@@ -6,10 +6,11 @@ enough, in the nodeSelector or in every term of the required node affinity.
 
 from collections.abc import Iterator
 
-from webhook.inventory.fit import Fit
-from webhook.inventory.repair import offering_all, values_among
+from webhook.fit.fit import Fit
+from webhook.fit.repair import offering_all, values_among
+from webhook.inventory.view import Inventory
 from webhook.model.text import series
-from webhook.rules.base import Finding, Rule
+from webhook.rules.rule import Basis, Finding, Rule
 
 
 def check(fit: Fit) -> Iterator[Finding]:
@@ -42,4 +43,10 @@ def check(fit: Fit) -> Iterator[Finding]:
     )
 
 
-RULE = Rule("selector-required", "deny", check)
+def _idle(inventory: Inventory) -> str:
+    return "" if inventory.config.require_selector else "requireSelector is not set"
+
+
+RULE = Rule(
+    "selector-required", "deny", check, rests_on=Basis.OBJECT, explains_waiting=False, idle=_idle
+)

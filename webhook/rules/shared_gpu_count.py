@@ -7,12 +7,14 @@ setting for it that no label shows, so there it is doubt.
 
 from collections.abc import Iterator
 
-from webhook.inventory.fit import Fit
+from webhook.fit.fit import Fit
+from webhook.inventory.view import Inventory
 from webhook.model import vendors
-from webhook.model.node import CONTAINER_CAP
+from webhook.model.nodes import CONTAINER_CAP
 from webhook.model.quantity import rounded
-from webhook.rules.base import Finding, Rule
+from webhook.platforms import gke
 from webhook.rules.phrases import the_nodes
+from webhook.rules.rule import Finding, Rule
 
 
 def check(fit: Fit) -> Iterator[Finding]:
@@ -40,11 +42,22 @@ def check(fit: Fit) -> Iterator[Finding]:
             field=fit.demand.field_of(name),
             message=f"a container asks for {asked} {name}, but on {nodes} that it fits these"
             f" are shares of a card: {outcome}",
-            fix=f"ask for {most}" + " or fewer" * (most > 1),
+            fix=f"ask for {most} or fewer" if most > 1 else "ask for 1",
             # Any node with the label that the pod selects would reject it.
-            rests_on_nodes=fit.demand.values_of(vendors.GKE_SHARING) != ["time-sharing"],
+            rests_on_nodes=fit.demand.values_of(gke.SHARING) != ["time-sharing"],
             doubt="" if certain else "whether the node rejects it is a setting that no label shows",
         )
 
 
-RULE = Rule("shared-gpu-count", "deny", check)
+def _lacks(inventory: Inventory) -> str:
+    if inventory.index.at_least(CONTAINER_CAP, 1):
+        return ""
+    return "no node shows a limit on a container's shares of a card"
+
+
+def _proves_anyway(inventory: Inventory) -> str:
+    is_seen = inventory.index.column(gke.SHARING).having("time-sharing")
+    return "pods that select time-sharing" if is_seen else ""
+
+
+RULE = Rule("shared-gpu-count", "deny", check, lacks=_lacks, proves_anyway=_proves_anyway)

@@ -5,8 +5,9 @@ Two such jobs can each take part of a slice, and then both wait forever.
 
 from collections.abc import Iterator
 
-from webhook.model.vendors import GKE_POOL, TPU
-from webhook.rules.base import Finding, Placed, Rule
+from webhook.model.vendors import TPU
+from webhook.platforms import gke
+from webhook.rules.rule import Basis, Finding, Placed, Rule
 from webhook.rules.tpu_shapes import chips, slice_hosts
 
 _JOB_NAME = "batch.kubernetes.io/job-name"
@@ -18,10 +19,10 @@ def check(placed: Placed) -> Iterator[Finding]:
     if any(key.endswith("/exclusive-topology") for key in subject.annotations):
         return
     for name, fit in placed.fits.items():
-        together = next((t for t in fit.demand.affinity if t.topology_key == GKE_POOL), None)
+        together = next((t for t in fit.demand.affinity if t.topology_key == gke.POOL_LABEL), None)
         if not together or not chips(fit) or slice_hosts(fit) == 1:
             continue
-        if any(term.topology_key == GKE_POOL for term in fit.demand.anti_affinity):
+        if any(term.topology_key == gke.POOL_LABEL for term in fit.demand.anti_affinity):
             continue
         if placed.workload.kind.key == ("batch", "Job") and not subject.name.endswith("-"):
             key, value = _JOB_NAME, subject.name
@@ -32,7 +33,7 @@ def check(placed: Placed) -> Iterator[Finding]:
             message="nothing keeps other jobs out of this job's node pool, so two jobs can each"
             " hold part of a slice and wait forever",
             fix="add the required podAntiAffinity term"
-            f" {{topologyKey: {GKE_POOL}, namespaceSelector: {{}}, labelSelector:"
+            f" {{topologyKey: {gke.POOL_LABEL}, namespaceSelector: {{}}, labelSelector:"
             f" {{matchExpressions: [{{key: {key}, operator: Exists}},"
             f' {{key: {key}, operator: NotIn, values: ["{value}"]}}]}}}}',
             rests_on_nodes=False,
@@ -40,4 +41,12 @@ def check(placed: Placed) -> Iterator[Finding]:
         )
 
 
-RULE = Rule("slice-deadlock", "warn", check, gke_only=True, resource=TPU)
+RULE = Rule(
+    "slice-deadlock",
+    "warn",
+    check,
+    platform=gke.PLATFORM,
+    resource=TPU,
+    rests_on=Basis.OBJECT,
+    explains_waiting=False,
+)

@@ -1,9 +1,9 @@
 """What the rules about many pods share: whether the cluster can grow, and the arithmetic."""
 
 from webhook.inventory.packing import Shortfall
-from webhook.model.quantity import PODS, describe, show
+from webhook.model.quantity import PODS, describe, is_extended, show
 from webhook.model.text import plural
-from webhook.rules.base import Placed
+from webhook.rules.rule import Placed
 
 
 def can_grow(placed: Placed) -> bool:
@@ -24,7 +24,7 @@ def numbers(short: Shortfall) -> str:
         return f"{pods} need {needed}, but the cluster holds {show(short.resource, short.held)}"
     first, *others = short.batches
     for name, amount in first.needs.items():
-        if "/" in name and all(batch.needs.get(name) == amount for batch in others):
+        if is_extended(name) and all(batch.needs.get(name) == amount for batch in others):
             held = f"holds {short.held * amount:,} for them: room for {plural(short.held, 'pod')}"
             return f"{pods} of {amount} {name} need {short.pods * amount:,}, but the cluster {held}"
     return f"there are {pods}, but the cluster holds at most {short.held:,} of them"

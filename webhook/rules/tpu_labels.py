@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from webhook.inventory.fit import Fit
-from webhook.inventory.repair import values_among
+from webhook.fit.fit import Fit
+from webhook.fit.repair import values_among
 from webhook.model.text import series
 from webhook.model.tpu import DYNAMIC_SLICE, TPU_TYPES
 from webhook.model.vendors import TPU, TPU_TOPOLOGY, TPU_TYPE
-from webhook.rules.base import Finding, Rule
+from webhook.platforms import gke
+from webhook.rules.rule import Basis, Finding, Rule
 from webhook.rules.tpu_shapes import and_chips, chips, topologies_for
 
 
@@ -20,17 +21,18 @@ def missing_labels(fit: Fit) -> list[str]:
 
 def check(fit: Fit) -> Iterator[Finding]:
     if missing := missing_labels(fit):
-        fix = _fix(fit, missing)
+        labels, chips_too = _fix(fit, missing)
         yield Finding(
             field=f"{fit.demand.field}.nodeSelector",
             message=f"GKE runs a pod with {TPU} only if it selects {series(missing)}",
-            fix=fix,
-            about=(TPU,) if TPU in fix else (),  # The fix may give the chip count too.
+            fix=f"add {labels} to nodeSelector{chips_too}",
+            about=(TPU,) if chips_too else (),
             rests_on_nodes=False,
         )
 
 
-def _fix(fit: Fit, missing: list[str]) -> str:
+def _fix(fit: Fit, missing: list[str]) -> tuple[str, str]:
+    """The labels to add, and the change of chips that they take, if any."""
     index, demand = fit.inventory.index, fit.demand
     wanted = demand.values_of(TPU_TOPOLOGY)
     types = (
@@ -39,7 +41,7 @@ def _fix(fit: Fit, missing: list[str]) -> str:
         or [name for name, shapes in TPU_TYPES.items() if any(map(shapes.offers, wanted))]
     )
     if missing == [TPU_TYPE]:
-        return f"add {TPU_TYPE}: {series(types[:4], 'or') or '<type>'} to nodeSelector"
+        return f"{TPU_TYPE}: {series(types[:4], 'or') or '<type>'}", ""
     name = types[0] if types else "<type>"
     topologies = topologies_for(fit, name)
     selected = values_among(index, TPU_TOPOLOGY, fit.holding)
@@ -48,7 +50,7 @@ def _fix(fit: Fit, missing: list[str]) -> str:
     labels = f"{TPU_TOPOLOGY}: {series(topologies[: 1 if chips_too else 4], 'or')}"
     if TPU_TYPE in missing:
         labels = f"{TPU_TYPE}: {name} and {labels}"
-    return f"add {labels} to nodeSelector{chips_too}"
+    return labels, chips_too
 
 
-RULE = Rule("tpu-labels", "deny", check, gke_only=True, resource=TPU)
+RULE = Rule("tpu-labels", "deny", check, platform=gke.PLATFORM, resource=TPU, rests_on=Basis.OBJECT)

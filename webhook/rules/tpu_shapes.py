@@ -2,9 +2,9 @@
 
 from itertools import product
 
+from webhook.fit.fit import Fit
+from webhook.fit.repair import values_among
 from webhook.inventory.bitsets import Nodes
-from webhook.inventory.fit import Fit
-from webhook.inventory.repair import values_among
 from webhook.model.selectors import Requirement
 from webhook.model.tpu import DYNAMIC_SLICE, TPU_TYPES, slice_chips
 from webhook.model.vendors import TPU, TPU_TOPOLOGY, TPU_TYPE

@@ -11,7 +11,8 @@ from webhook.model.text import plural
 from webhook.model.tpu import SKIP_CHECK
 from webhook.model.vendors import TPU
 from webhook.model.workload import PodSet
-from webhook.rules.base import Finding, Placed, Rule
+from webhook.platforms import gke
+from webhook.rules.rule import Basis, Finding, Placed, Rule
 from webhook.rules.tpu_shapes import Shape, selected_shapes, slice_hosts
 
 
@@ -41,4 +42,12 @@ def check(placed: Placed) -> Iterator[Finding]:
             )
 
 
-RULE = Rule("tpu-slice-size", "warn", check, gke_only=True, resource=TPU)
+RULE = Rule(
+    "tpu-slice-size",
+    "warn",
+    check,
+    platform=gke.PLATFORM,
+    resource=TPU,
+    rests_on=Basis.OBJECT,
+    explains_waiting=False,
+)

@@ -5,11 +5,12 @@ Reads the selection. A node of that shape outranks the table, and an unknown typ
 
 from collections.abc import Iterator
 
-from webhook.inventory.fit import Fit
+from webhook.fit.fit import Fit
 from webhook.model.text import series
 from webhook.model.tpu import TPU_TYPES
 from webhook.model.vendors import TPU, TPU_TOPOLOGY, TPU_TYPE
-from webhook.rules.base import Finding, Rule
+from webhook.platforms import gke
+from webhook.rules.rule import Basis, Finding, Rule
 from webhook.rules.tpu_shapes import and_chips, chips, nodes_of, selected_shapes, topologies_for
 
 
@@ -37,4 +38,6 @@ def check(fit: Fit) -> Iterator[Finding]:
     )
 
 
-RULE = Rule("tpu-topology", "deny", check, gke_only=True, resource=TPU)
+RULE = Rule(
+    "tpu-topology", "deny", check, platform=gke.PLATFORM, resource=TPU, rests_on=Basis.OBJECT
+)

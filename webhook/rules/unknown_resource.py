@@ -6,14 +6,14 @@ nearest sibling that the pod would fit: `.shared`, a MIG profile, another vendor
 
 from collections.abc import Iterator
 
-from webhook.inventory.fit import Fit
-from webhook.inventory.repair import values_among
+from webhook.fit.fit import Fit
+from webhook.fit.repair import values_among
 from webhook.model import vendors
-from webhook.model.node import Trait
 from webhook.model.spelling import by_likeness
 from webhook.model.text import series
-from webhook.rules.base import Finding, Rule
+from webhook.platforms import PLATFORMS
 from webhook.rules.phrases import KUBELET_IGNORES, and_tolerate, count_nodes
+from webhook.rules.rule import Finding, Rule
 
 
 def check(fit: Fit) -> Iterator[Finding]:
@@ -41,8 +41,9 @@ def _fix(fit: Fit, name: str, meant: str | None) -> str:
     inventory, index = fit.inventory, fit.inventory.index
     if meant and (meant in fit.needs or inventory.serves(meant) or not inventory.has_accelerators):
         return f"use {meant}{and_tolerate(fit, fit.holding) if fit.holding else ''}"
-    if classes := values_among(index, vendors.COMPUTE_CLASS, inventory.offering(name)):
-        return f"select {vendors.COMPUTE_CLASS}={classes[0]}, whose nodes have it"
+    for label in inventory.on_request:
+        if values := values_among(index, label, inventory.offering(name)):
+            return f"select {label}={values[0]}, whose nodes have it"
 
     amount = fit.demand.resources[name]
     siblings = _siblings(fit, meant or name)
@@ -70,7 +71,7 @@ def _siblings(fit: Fit, name: str) -> list[str]:
     related = [
         other
         for other in fit.inventory.offered_names
-        if other not in fit.demand.resources and not vendors.is_hami_name(name)
+        if other not in fit.demand.resources and not vendors.is_share_name(name)
         if other != vendors.TPU or "tpu" in name.lower()  # It takes labels and an exact count too.
         if other.startswith(domain) or (like_a_device and is_accelerator(other))
     ]
@@ -84,11 +85,8 @@ def _doubt(fit: Fit, name: str, meant: str | None) -> str:
         return "it is no accelerator name that is known here, so a scheduler extender may serve it"
     if name.startswith(vendors.DEVICE_CLASS_PREFIX):
         return "that DeviceClass may be created next"
-    if vendors.is_hami_name(name) and fit.inventory.may_hide_hami:
-        return "HAMi may serve it on a GPU node that is not up yet"
-    if not meant and not vendors.is_current(name) and fit.inventory.has(Trait.HAMI):
-        return "HAMi's resource names can be configured"
-    return ""
+    doubts = (p.doubt_about_name(name, bool(meant), fit.inventory) for p in PLATFORMS)
+    return next(filter(None, doubts), "")
 
 
-RULE = Rule("unknown-resource", "deny", check)
+RULE = Rule("unknown-resource", "deny", check, proves_anyway=lambda _: "sure misspellings")

@@ -5,27 +5,29 @@ Reads the tolerations. It only warns, because one can still be added to a Pendin
 
 from collections.abc import Iterator
 
-from webhook.inventory.fit import Fit
+from webhook.fit.fit import Fit
+from webhook.fit.reasons import Step
 from webhook.model.taints import Taint
 from webhook.model.text import series
-from webhook.rules.base import Finding, Rule
 from webhook.rules.phrases import has, least_tainted, the_nodes
+from webhook.rules.rule import Finding, Rule
 
 
 def check(fit: Fit) -> Iterator[Finding]:
-    if fit.placeable or not fit.is_possible:
+    if fit.stopped_at is not Step.TAINTS or fit.unknown:
         return
     nodes = fit.holding & fit.reaching
     present = [str(taint) for taint, tainted in fit.repelling if tainted & nodes]
     needed = least_tainted(fit, nodes)
     # A team's or a maintenance taint may be meant to keep this very pod away.
     is_the_vendors = all(fit.inventory.config.is_accelerator(taint.key) for taint in needed)
+    noun = "tolerations" if len(needed) > 1 else "toleration"
+    fix = f"add the {noun} {series(map(_toleration, needed))}"
     yield Finding(
         field=f"{fit.demand.field}.tolerations",
         message=f"{the_nodes(fit.inventory, nodes)} that the pod fits {has(nodes)} a taint"
         f" that it doesn't tolerate: {series(present, limit=3)}",
-        fix=f"add the toleration{'s' * (len(needed) > 1)} {series(map(_toleration, needed))}"
-        + " if the pod belongs there" * (not is_the_vendors),
+        fix=fix if is_the_vendors else f"{fix} if the pod belongs there",
     )
 
 
@@ -34,4 +36,4 @@ def _toleration(taint: Taint) -> str:
     return f"{{key: {taint.key}, {match}, effect: {taint.effect}}}"
 
 
-RULE = Rule("untolerated-taint", "warn", check)
+RULE = Rule("untolerated-taint", "warn", check, is_mendable_in_place=True)

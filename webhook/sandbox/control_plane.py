@@ -51,7 +51,8 @@ class ControlPlane:
         self._with_scheduler, self._with_controllers = scheduler, controllers
         self._api_server_flags = api_server_flags
         # A Job's managedBy, which MultiKueue needs, is on by default only from 1.32.
-        self._gates = ["--feature-gates=JobManagedBy=true"] * ((1, 30) <= self.version < (1, 32))
+        is_alpha = (1, 30) <= self.version < (1, 32)
+        self._gates = ["--feature-gates=JobManagedBy=true"] if is_alpha else []
         self._processes: dict[str, Process] = {}
 
     def __enter__(self) -> Self:

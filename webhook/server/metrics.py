@@ -8,10 +8,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from webhook.cluster.watch import Watcher
-from webhook.decode.sources import SOURCES
 from webhook.judge.decision import Decision
 from webhook.server.output import LineWriter
 from webhook.server.reviews.events import OUTCOMES
+from webhook.watched import SOURCES
 
 _BUCKETS = (0.0002, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 3)
 

@@ -184,6 +184,16 @@ reads:
     - list
     - watch
   - apiGroups:
+    - resource.k8s.io
+    resources:
+    - deviceclasses
+    - resourceslices
+    - resourceclaims
+    - resourceclaimtemplates
+    verbs:
+    - list
+    - watch
+  - apiGroups:
     - karpenter.sh
     resources:
     - nodepools
@@ -211,16 +221,6 @@ reads:
     - machine.openshift.io
     resources:
     - machinesets
-    verbs:
-    - list
-    - watch
-  - apiGroups:
-    - resource.k8s.io
-    resources:
-    - deviceclasses
-    - resourceslices
-    - resourceclaims
-    - resourceclaimtemplates
     verbs:
     - list
     - watch

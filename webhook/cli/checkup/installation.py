@@ -64,7 +64,7 @@ def deployment(api: Api, registered: Json, config: Config) -> Iterator[Check]:
     yield Check("deployment", "ok" if 0 < wanted <= ready else "warn", message)
 
     pod = found["spec"]["template"]["spec"]
-    needs = [*access.READS, *[access.EVENTS] * config.events]
+    needs = [*access.READS, access.EVENTS] if config.events else [*access.READS]
     for argument in pod["containers"][0].get("args", ()):
         if argument.startswith("--tls-secret="):
             secret = argument.partition("=")[2].rpartition("/")[2]

@@ -6,28 +6,11 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from webhook.cli.checkup.check import Check
-from webhook.decode import sources
-from webhook.inventory.inventory import Inventory
-from webhook.model.node import Trait
+from webhook.inventory.view import Inventory
 from webhook.model.text import plural, series
 from webhook.model.vendors import VENDORS
 from webhook.rules import API_RULES, RULES
-from webhook.rules.base import Rule
-
-_NEED_NO_NODES = (
-    "quota-key",
-    "selector-required",
-    "slice-deadlock",
-    "tpu-chips",
-    "tpu-labels",
-    "tpu-slice-size",
-    "tpu-topology",
-)
-# What a rule that rests on the nodes can prove without them.
-_PROVEN_ANYWAY = {
-    "unknown-resource": "sure misspellings",
-    "claim-unsatisfiable": "claims above the API's own limit",
-}
+from webhook.rules.rule import Basis, Rule
 
 
 class Reach(Struct, frozen=True):
@@ -63,43 +46,42 @@ def _reach(rule: Rule[Any], inventory: Inventory) -> Reach:
     setting = config.rules.get(rule.id, rule.at_most)
     if setting == "off":
         return Reach(rule.id, "off", "the configuration turns it off")
-    if rule.id == "selector-required" and not config.require_selector:
-        return Reach(rule.id, "off", "requireSelector is not set")
+    if idle := rule.idle(inventory):
+        return Reach(rule.id, "off", idle)
     if config.mode == "off":
         return Reach(rule.id, "off", "the mode is off, unless a namespace's label sets another")
-    if setting == "warn" or rule.id == "nodes-unavailable":
+    if setting == "warn" or rule.is_transient:
         why = "the configuration says so" if rule.at_most == "deny" else "by design"
         return Reach(rule.id, "warn", why)
-    if rule.gke_only and not inventory.has(Trait.GKE):
-        return Reach(rule.id, "warn", "only GKE enforces it, and there is no sign of GKE")
-    reach = Reach(rule.id, "refuse") if rule.id in _NEED_NO_NODES else _on_nodes(rule.id, inventory)
+    if (platform := rule.platform) and not inventory.has(platform.trait):
+        why = f"only {platform.name} enforces it, and there is no sign of {platform.name}"
+        return Reach(rule.id, "warn", why)
+    reach = (
+        Reach(rule.id, "refuse") if rule.rests_on is Basis.OBJECT else _on_nodes(rule, inventory)
+    )
     if config.mode != "enforce" and reach.can != "warn":
         why = f"the mode is {config.mode}; under enforce it can {reach.can}"
         return Reach(rule.id, "warn", ": ".join(filter(None, (why, reach.why))))
     return reach
 
 
-def _on_nodes(rule: str, inventory: Inventory) -> Reach:
-    doubt, anyway = _doubt(inventory), _PROVEN_ANYWAY.get(rule)
-    if rule == "claim-unsatisfiable" and not inventory.all(sources.SLICES):
-        doubt = doubt or "no DRA driver has published devices"
-    if rule == "exceeds-node" and inventory.config.ceilings:
-        anyway = "counts above maxPerNode"
+def _on_nodes(rule: Rule[Any], inventory: Inventory) -> Reach:
+    doubt, anyway = _doubt(inventory) or rule.lacks(inventory), rule.proves_anyway(inventory)
     if doubt and anyway:
-        return Reach(rule, "refuse some", f"only {anyway}: {doubt}")
+        return Reach(rule.id, "refuse some", f"only {anyway}: {doubt}")
     if doubt:
-        return Reach(rule, "warn", doubt)
-    if rule in ("exceeds-node", "gang-exceeds-cluster") and (unsized := _unsized(inventory)):
+        return Reach(rule.id, "warn", doubt)
+    if rule.rests_on is Basis.SIZES and (unsized := _unsized(inventory)):
         why = f"not what could land on {series(unsized, 'or', 3)}, of unknown size"
-        return Reach(rule, "refuse some", why)
-    return Reach(rule, "refuse")
+        return Reach(rule.id, "refuse some", why)
+    return Reach(rule.id, "refuse")
 
 
 def _doubt(inventory: Inventory) -> str:
     if inventory.blind_spot:
         return inventory.blind_spot
-    if inventory.has(Trait.VCLUSTER):
-        return "the nodes are vcluster's fakes"
+    if inventory.hidden_by:
+        return f"the nodes are {inventory.hidden_by.name}'s fakes"
     if inventory.is_open:
         return "the inventory is open"
     if pool := next(inventory.index.nodes(inventory.speculative), None):

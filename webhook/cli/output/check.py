@@ -13,7 +13,7 @@ from webhook.files.documents import FileError, Lines
 from webhook.judge.decision import Decision, Judged
 from webhook.model.text import plural, printable, series
 from webhook.rules import API_RULES
-from webhook.rules.base import Verdict
+from webhook.rules.rule import Verdict
 
 _WORDS = {"deny": ("denied", "red"), "warn": ("warning", "yellow")}
 

@@ -7,12 +7,13 @@ from collections.abc import Hashable
 from webhook.config import Config, Pool, PoolTaint
 from webhook.decode.base import convert
 from webhook.diagnosis.census import selector_of
-from webhook.inventory.inventory import Inventory
-from webhook.model.node import Node
-from webhook.model.platforms import POOL_LABELS, is_well_known_label
-from webhook.model.quantity import PODS, Quantity, is_bytes, is_native, show
+from webhook.inventory.view import Inventory
+from webhook.model.labels import is_well_known_label
+from webhook.model.nodes import Node
+from webhook.model.quantity import PODS, Quantity, is_bytes, is_extended, is_native, show
 from webhook.model.selectors import HOSTNAME
 from webhook.model.taints import Taint
+from webhook.platforms import POOL_LABELS
 
 
 def as_pools(inventory: Inventory) -> list[tuple[Pool, int]]:
@@ -21,7 +22,7 @@ def as_pools(inventory: Inventory) -> list[tuple[Pool, int]]:
     alike: dict[Hashable, list[Node]] = defaultdict(list)
     nodes = inventory.index.nodes(inventory.accelerated & inventory.live)
     for node in sorted(nodes, key=lambda node: node.name):
-        devices = sorted((name, size) for name, size in node.sizes.items() if "/" in name)
+        devices = sorted((name, size) for name, size in node.sizes.items() if is_extended(name))
         model = tuple(selector_of(node, config).items())
         alike[_pool_label(node), model, tuple(devices), _lasting(node)].append(node)
     pools: dict[str, tuple[Pool, int]] = {}
@@ -47,7 +48,7 @@ def _pool(name: str, members: list[Node], config: Config) -> Pool:
     sizes: dict[str, Quantity] = {}
     for resource in sorted({r for node in members for r in node.sizes} - {PODS}):
         most = max(node.sizes.get(resource, 0) for node in members)
-        if most and ("/" in resource or is_native(resource)):
+        if most and (is_extended(resource) or is_native(resource)):
             text = show(resource, most, up=True)
             sizes[resource] = int(text) if text.isdigit() and not is_bytes(resource) else text
     taints = [{"key": t.key, "value": t.value, "effect": t.effect} for t in _lasting(first)]

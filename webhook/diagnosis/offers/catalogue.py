@@ -5,14 +5,13 @@ from collections.abc import Hashable
 
 from msgspec import Struct
 
-from webhook.decode import sources
 from webhook.diagnosis.census import NodeDevices, Totals, census, device_names, selector_of, totals
 from webhook.diagnosis.pending.report import gaps
 from webhook.diagnosis.survey import Survey
-from webhook.inventory.inventory import Inventory
-from webhook.model.node import DRA_DEVICES, Node
-from webhook.model.platforms import POOL_LABELS
+from webhook.inventory.view import Inventory
+from webhook.model.nodes import DRA_DEVICES, Node
 from webhook.model.quantity import CPU, MEMORY, show
+from webhook.platforms import POOL_LABELS
 
 
 class Offer(Struct, frozen=True, rename="camel"):
@@ -45,7 +44,7 @@ class Catalogue(Struct, frozen=True, rename="camel"):
     devices: Totals
     models: list[Model]
     pools: list[PoolEntry]
-    # The Cluster Autoscaler's, which show no labels or sizes.
+    # An autoscaler's, which show no labels or sizes.
     node_groups_at_zero: list[str]
     device_classes: list[str]
     complete: bool
@@ -67,13 +66,12 @@ def catalogue(survey: Survey) -> Catalogue:
         _model(survey, nodes, [row for node in nodes for row in by_name[node.name]])
         for nodes in by_model.values()
     ]
-    statuses = inventory.all(sources.AUTOSCALER_STATUS).values()
     return Catalogue(
         devices=totals(rows, sees_every_pod=survey.sees_every_pod),
         models=sorted(models, key=lambda model: -model.nodes),
         pools=_pools(inventory),
-        node_groups_at_zero=sorted(g.name for s in statuses for g in s.groups if not g.target),
-        device_classes=sorted(inventory.all(sources.DEVICE_CLASSES)),
+        node_groups_at_zero=sorted(g.name for g in inventory.node_groups if not g.target),
+        device_classes=sorted(inventory.devices.classes),
         complete=not (inventory.is_open or inventory.blind_spot),
         why=[inventory.blind_spot] if inventory.blind_spot else inventory.evidence,
         notes=gaps(survey),
@@ -104,7 +102,8 @@ def _model(survey: Survey, nodes: list[Node], rows: list[NodeDevices]) -> Model:
 def _pools(inventory: Inventory) -> list[PoolEntry]:
     config, index = inventory.config, inventory.index
     entries = []
-    for pool in index.nodes(inventory.pools & inventory.accelerated | inventory.speculative):
+    listed = index.pools_among(inventory.pools & inventory.accelerated | inventory.speculative)
+    for whole, pool in ((whole, n) for whole, shapes in listed for n in index.nodes(shapes)):
         per_node = {name: "unknown" for name in sorted(pool.unsized) if config.is_accelerator(name)}
         per_node |= {name: show(name, pool.sizes[name]) for name in device_names(pool, config)}
         selector = selector_of(pool, config)
@@ -119,7 +118,7 @@ def _pools(inventory: Inventory) -> list[PoolEntry]:
                 selector or identity,
                 per_node,
                 members.bit_count(),
-                pool.max_nodes,
+                whole.max_nodes,
                 taints,
             )
         )

@@ -1,58 +1,19 @@
 """Is a node on its way? What the autoscaler's events and status say."""
 
-import re
+from collections.abc import Iterator
+from functools import partial
 
 from msgspec import Struct
 
-from webhook.decode import sources
-from webhook.decode.autoscaler import STATUS_NAME, STATUS_NAMESPACE
-from webhook.diagnosis.pending.case import Case, kubectl
+from webhook.diagnosis.pending.case import Case
 from webhook.diagnosis.survey import Survey
 from webhook.model.activity import Event
 from webhook.model.records import NodeGroup
 from webhook.model.text import duration
-from webhook.model.vendors import GKE_POOL
+from webhook.platforms import PLATFORMS, POOL_LABELS
+from webhook.platforms.scale_ups import BACKOFF, QUOTA, STOCK_OUT, UNDER_WAY, Outlook, mentions
 
 _MOST_GROUPS = 4
-
-
-class Outlook(Struct, frozen=True):
-    summary: str
-    fix: str
-
-
-_STATUS = kubectl("describe", "configmap", STATUS_NAME, namespace=STATUS_NAMESPACE)
-UNDER_WAY = Outlook(
-    "a scale-up is under way", "wait for the node: `kubectl get nodes --watch` shows it arrive"
-)
-_QUOTA = Outlook(
-    "the scale-up failed on the cloud's quota",
-    "raise the cloud project's quota for this accelerator in this region",
-)
-_STOCK_OUT = Outlook(
-    "the cloud is out of stock",
-    "add a pool in another zone, use a reservation, or select another model",
-)
-_LIMITS = Outlook(
-    "the autoscaler's resource limits allow no such node",
-    "raise the auto-provisioning limits (with Karpenter, the NodePool's spec.limits)",
-)
-_AT_MAXIMUM = Outlook("the node group is at its maximum", "raise the node group's maximum size")
-_BACKOFF = Outlook(
-    "the autoscaler is in backoff after a failed scale-up",
-    f"it tries again within 30 minutes; for the cause, run {_STATUS}",
-)
-# The first that matches a message is its meaning.
-_MEANINGS = (
-    (r"max cluster .*limit|cluster-wide|exceed limits|max total nodes|resource limits", _LIMITS),
-    (r"quota|LimitExceeded", _QUOTA),
-    (
-        r"out of resources|POOL_EXHAUSTED|stock.?out|Insufficient\w*Capacity|AllocationFailed",
-        _STOCK_OUT,
-    ),
-    (r"backoff", _BACKOFF),
-    (r"max node group size", _AT_MAXIMUM),
-)
 
 
 class Prospect(Struct, frozen=True):
@@ -66,66 +27,48 @@ class Prospect(Struct, frozen=True):
 def prospect(case: Case) -> Prospect:
     survey = case.survey
     events = [e for p in case.pods for e in survey.events("Pod", p.namespace, p.name, p.created)]
-    events.sort(key=lambda event: (event.time, event.reason != "TriggeredScaleUp"))
+    # Within one second, a scale-up starts before it fails.
+    events.sort(key=lambda event: (event.time, _of_event(event) is not UNDER_WAY))
     latest = list({event.reason: event for event in events}.values())
     outlook = _of_event(events[-1]) if events else None
-    if outlook is _BACKOFF:  # An earlier event may have the cause.
+    if outlook is BACKOFF:  # An earlier event may have the cause.
         causes = [_of_event(event) for event in latest]
-        outlook = next((each for each in causes if each in (_QUOTA, _STOCK_OUT)), outlook)
+        outlook = next((each for each in causes if each in (QUOTA, STOCK_OUT)), outlook)
     evidence = [_quoted(event, survey) for event in latest]
 
-    own, others = _groups(case, latest)
-    states = [(g, state) for g in own or others if (state := _of_group(g, survey))][:_MOST_GROUPS]
+    own = _own_groups(case, latest)
+    states = [each for each in _group_states(survey) if not own or each[0] in own][:_MOST_GROUPS]
     evidence += [_described(group, state, is_own=bool(own)) for group, state in states]
     by_status = next((s for _, s in states if s is UNDER_WAY), states[0][1] if states else None)
     # The status is rewritten every few seconds, and an event may be an hour old.
-    if own and by_status and not (by_status is _BACKOFF and outlook in (_QUOTA, _STOCK_OUT)):
+    if own and by_status and not (by_status is BACKOFF and outlook in (QUOTA, STOCK_OUT)):
         outlook = by_status
     return Prospect(outlook, tuple(evidence), None if own else by_status)
 
 
-def _groups(case: Case, events: list[Event]) -> tuple[list[NodeGroup], list[NodeGroup]]:
-    """The node groups that are known to suit the pod, and the others."""
+def _own_groups(case: Case, events: list[Event]) -> list[NodeGroup]:
+    """The node groups that are known to suit the pod."""
     fit, inventory = case.fit, case.survey.inventory
-    pools = [pool.name for pool in inventory.index.nodes(fit.placeable & inventory.pools)]
-    pools += fit.demand.values_of(GKE_POOL)
-    groups = [
-        g for status in inventory.all(sources.AUTOSCALER_STATUS).values() for g in status.groups
-    ]
-    own = [
+    pools = [shape.name for shape in inventory.index.nodes(fit.placeable & inventory.pools)]
+    pools += [name for key in POOL_LABELS for name in fit.demand.values_of(key)]
+    return [
         group
-        for group in groups
-        if any(_mentions(group.name, pool, r"[^\W_]") for pool in pools)
-        or any(_mentions(event.message, group.name) for event in events)
+        for group in inventory.node_groups
+        if any(mentions(group.name, pool, r"[^\W_]") for pool in pools)
+        or any(mentions(event.message, group.name) for event in events)
     ]
-    return own, [group for group in groups if group not in own]
 
 
-def _mentions(text: str, name: str, part_of_a_name: str = r"[\w-]") -> bool:
-    pattern = f"(?<!{part_of_a_name}){re.escape(name)}(?!{part_of_a_name})"
-    return bool(name) and name in text and bool(re.search(pattern, text))
-
-
-def _meaning(message: str) -> Outlook | None:
-    return next((o for words, o in _MEANINGS if re.search(words, message, re.IGNORECASE)), None)
+def _group_states(survey: Survey) -> Iterator[tuple[NodeGroup, Outlook]]:
+    for platform in PLATFORMS:
+        for group in platform.node_groups(survey.inventory.state):
+            if outlook := platform.group_outlook(group, partial(survey.events, since=None)):
+                yield group, outlook
 
 
 def _of_event(event: Event) -> Outlook | None:
-    if event.reason in ("TriggeredScaleUp", "Nominated"):
-        return UNDER_WAY
-    return _meaning(event.message) or (_BACKOFF if event.reason == "FailedScaleUp" else None)
-
-
-def _of_group(group: NodeGroup, survey: Survey) -> Outlook | None:
-    if group.scale_up == "InProgress":
-        return UNDER_WAY
-    if group.scale_up in ("Backoff", "Unhealthy"):
-        cause = f"{group.error_code} {group.error_message}".strip()
-        if not cause:  # Before 1.30 the status has no error, and only its events do.
-            events = survey.events("ConfigMap", STATUS_NAMESPACE, STATUS_NAME, None)
-            cause = next((e.message for e in events[::-1] if _mentions(e.message, group.name)), "")
-        return _meaning(cause) or _BACKOFF
-    return _AT_MAXIMUM if group.max_size is not None and group.target >= group.max_size else None
+    author = next((p for p in PLATFORMS if p.wrote(event.reason, event.message)), None)
+    return author.outlook(event) if author else None
 
 
 def _quoted(event: Event, survey: Survey) -> str:

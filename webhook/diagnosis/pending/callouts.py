@@ -2,11 +2,12 @@
 
 from msgspec import Struct
 
-from webhook.diagnosis.pending.case import Case, kubectl
+from webhook.diagnosis.pending.case import Case
 from webhook.inventory.bitsets import Nodes
 from webhook.model.activity import Pod
-from webhook.model.node import DRA_DEVICES, Trait
-from webhook.model.text import duration, plural, series
+from webhook.model.nodes import DRA_DEVICES, Trait
+from webhook.model.quantity import is_extended
+from webhook.model.text import duration, kubectl, plural, series
 
 
 class Callout(Struct, frozen=True):
@@ -92,4 +93,4 @@ def split_gangs(case: Case, nodes: Nodes) -> Callout | None:
 
 
 def _holds_devices(pod: Pod) -> bool:
-    return any("/" in name or name == DRA_DEVICES for name in pod.resources)
+    return any(is_extended(name) or name == DRA_DEVICES for name in pod.resources)

@@ -9,10 +9,10 @@ from webhook.diagnosis.pending.callouts import Callout
 from webhook.diagnosis.pending.case import Case
 from webhook.diagnosis.pending.results import Answer, Holder
 from webhook.diagnosis.survey import Survey
+from webhook.fit.fit import Fit
 from webhook.inventory.bitsets import Nodes
-from webhook.inventory.fit import Fit
 from webhook.model.activity import Pod
-from webhook.model.node import DRA_DEVICES
+from webhook.model.nodes import DRA_DEVICES
 from webhook.model.quantity import PODS, describe, is_native, show
 from webhook.model.selectors import Requirement
 from webhook.model.text import plural, series
@@ -34,7 +34,7 @@ def explain(case: Case, usable: Nodes) -> Answer | None:
     survey, needs = case.survey, _needs(case.fit)
     nodes = _near_its_own_job(case, usable) or usable
     if survey.occupancy.with_room(needs, nodes):
-        return _by_hearsay(case, needs, usable)
+        return _on_the_schedulers_word(case, needs, usable)
     resource, among, shortage = _shortage(case, needs, nodes)
     holders, more = _holders(survey, resource, among)
     special = (
@@ -46,7 +46,9 @@ def explain(case: Case, usable: Nodes) -> Answer | None:
     evidence = [callout.text for callout in found[1:]]
     if nodes != usable:
         evidence.append(f"its pod affinity keeps it beside its job, on {case.names(nodes)}")
-    evidence += [f"would fit, but {state}: {case.names(n)}" for state, n in case.ailments.items()]
+    evidence += [
+        f"would fit, but {state}: {case.names(n)}" for state, n in case.unavailable.items()
+    ]
     if found:
         summary, fix = f"{shortage.text}; {found[0].text}", "; or ".join(c.fix for c in found)
     else:
@@ -59,14 +61,18 @@ def explain(case: Case, usable: Nodes) -> Answer | None:
 
 def _needs(fit: Fit) -> dict[str, int]:
     # Devices that roam between nodes can't be told from a node's own.
-    is_countable = fit.local_devices and not fit.inventory.roaming_slices
-    return fit.needs | {PODS: 1} | ({DRA_DEVICES: fit.local_devices} if is_countable else {})
+    needs = fit.needs | {PODS: 1}
+    if fit.claimed.local_devices and not fit.inventory.roaming_slices:
+        needs[DRA_DEVICES] = fit.claimed.local_devices
+    return needs
 
 
 def _near_its_own_job(case: Case, nodes: Nodes) -> Nodes:
     """Where affinity to the job's own running pods leaves the pod."""
     demand, occupancy = case.fit.demand, case.survey.occupancy
-    for term in demand.affinity if case.pod.gang else ():
+    if not case.pod.gang:
+        return nodes
+    for term in demand.affinity:
         is_own = term.labels.items() <= demand.labels.items()
         if is_own and any(key in term.labels for key in _JOB_LABELS):
             mates = [pod for pod in occupancy.siblings(case.pod) if pod.gang == case.pod.gang]
@@ -118,7 +124,7 @@ def _the(nodes: Nodes, noun: str) -> str:
     return f"the only {noun}" if count == 1 else f"the {plural(count, noun)}"
 
 
-def _by_hearsay(case: Case, needs: dict[str, int], usable: Nodes) -> Answer | None:
+def _on_the_schedulers_word(case: Case, needs: dict[str, int], usable: Nodes) -> Answer | None:
     """Where other pods are hidden, the scheduler's word does, if it leaves no other reason."""
     survey, words = case.survey, case.words
     if survey.sees_every_pod or not words or words.cut or words.unaccounted or words.unmodelled:
@@ -178,7 +184,9 @@ def _other_model(case: Case, needs: dict[str, int]) -> str:
     """A change of selector under which the pod has room now."""
     survey, demand = case.survey, case.fit.demand
     inventory = survey.inventory
-    for pinned in demand.selector if survey.sees_every_pod else ():
+    if not survey.sees_every_pod:
+        return ""
+    for pinned in demand.selector:
         if not inventory.config.is_accelerator_label(pinned.key):
             continue
         rest = replace(demand, selector=tuple(r for r in demand.selector if r is not pinned))

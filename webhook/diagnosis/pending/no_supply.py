@@ -2,13 +2,14 @@
 
 from collections import Counter
 
-from webhook.diagnosis.pending.autoscaling import UNDER_WAY, Prospect
-from webhook.diagnosis.pending.case import Case, kubectl
+from webhook.diagnosis.pending.autoscaling import Prospect
+from webhook.diagnosis.pending.case import Case
 from webhook.diagnosis.pending.results import Answer
 from webhook.model import tpu
-from webhook.model.text import plural, series
+from webhook.model.text import kubectl, plural, series
 from webhook.model.vendors import TPU, TPU_TOPOLOGY, TPU_TYPE
 from webhook.model.workload import Owner
+from webhook.platforms.scale_ups import UNDER_WAY
 
 
 def explain(case: Case, prospect: Prospect) -> Answer:

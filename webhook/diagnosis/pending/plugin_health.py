@@ -4,15 +4,15 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from webhook.decode import activity, sources
-from webhook.diagnosis.pending.case import kubectl
+from webhook.decode import activity
 from webhook.diagnosis.survey import Survey
+from webhook.fit.fit import Fit
 from webhook.inventory.bitsets import Nodes
-from webhook.inventory.fit import Fit
 from webhook.model.activity import PluginSet, Pod
-from webhook.model.node import Node
+from webhook.model.nodes import Node
 from webhook.model.plugins import is_plugin, may_advertise
-from webhook.model.text import series
+from webhook.model.text import kubectl, series
+from webhook.watched import NODES
 
 
 class Cause(Struct, frozen=True):
@@ -58,7 +58,7 @@ def _cause(survey: Survey, resource: str, bit: Nodes, node: Node) -> Cause:
     if not pod.is_ready:
         state = f"the device plugin's pod is not Ready ({pod.trouble or pod.phase})"
         return Cause(state, f"see why: {describe}")
-    if survey.inventory.all(sources.NODES)[node.name].capacity.get(resource):
+    if survey.inventory.state.all(NODES)[node.name].capacity.get(resource):
         return Cause(
             "the device plugin's pod is Ready and reports every device unhealthy",
             f"look for driver or hardware errors: {log}",

@@ -19,7 +19,7 @@ def report(survey: Survey, pod: str = "") -> Report:
     """On the pod that the survey was told to look for, or else on all that it covers."""
     if activity.PODS in survey.access.refused:
         raise ForbiddenError(survey.access.gaps[activity.PODS])
-    namespaces = survey.inventory.all(sources.NAMESPACES)
+    namespaces = survey.inventory.state.all(sources.NAMESPACES)
     # Every cluster has kube-system, so without it the list of namespaces is partial.
     if survey.namespace and "kube-system" in namespaces and survey.namespace not in namespaces:
         raise UserError(f"there is no namespace {survey.namespace}")

@@ -2,33 +2,33 @@
 
 from webhook.diagnosis.pending import plugin_health
 from webhook.diagnosis.pending.callouts import stranded_holders
-from webhook.diagnosis.pending.case import Case, kubectl
+from webhook.diagnosis.pending.case import Case
 from webhook.diagnosis.pending.plugin_health import Cause
 from webhook.diagnosis.pending.results import Answer
 from webhook.diagnosis.survey import Survey
+from webhook.fit.reasons import NotAdvertising, Unavailable, Unhealthy
 from webhook.inventory.bitsets import Nodes
-from webhook.model.text import plural, series
+from webhook.model.taints import NodeState
+from webhook.model.text import kubectl, plural, series
 from webhook.rules.phrases import beyond_known_sizes
 
-_SILENT = "not advertising "
-_UNHEALTHY = "short of healthy "
 _MOST_FIXES = 3
 
 
 def explain(case: Case) -> Answer:
-    survey, ailments = case.survey, case.ailments
+    survey, unavailable = case.survey, case.unavailable
     causes = [
         cause
-        for ailment, nodes in ailments.items()
-        for cause in _remembered_causes(survey, ailment, nodes)
+        for reason, nodes in unavailable.items()
+        for cause in _remembered_causes(survey, reason, nodes)
     ]
     evidence = [f"{case.names(cause.nodes)}: {cause.state}" for cause in causes]
     fixes = [cause.fix for cause in causes[:_MOST_FIXES]]
     if len(causes) > 1:
         fixes = [f"for {case.names(c.nodes)}: {c.fix}" for c in causes[:_MOST_FIXES]]
-    count = sum(ailments.values()).bit_count()
-    if len(ailments) == 1:
-        state = next(iter(ailments))
+    count = sum(nodes.bit_count() for nodes in unavailable.values())
+    if len(unavailable) == 1:
+        state = next(iter(unavailable))
         which = (
             "the only node that fits it is"
             if count == 1
@@ -36,7 +36,7 @@ def explain(case: Case) -> Answer:
         )
         summary = f"{which} {state}"
     else:
-        tally = series(f"{nodes.bit_count():,} {state}" for state, nodes in ailments.items())
+        tally = series(f"{nodes.bit_count():,} {state}" for state, nodes in unavailable.items())
         summary = f"the {plural(count, 'node')} that fit it are unusable: {tally}"
     if beyond := beyond_known_sizes(case.fit):
         name, most = beyond
@@ -48,18 +48,18 @@ def explain(case: Case) -> Answer:
     return Answer("L2", summary, "; ".join(fixes), tuple(evidence))
 
 
-def _remembered_causes(survey: Survey, ailment: str, nodes: Nodes) -> list[Cause]:
-    return survey.once(("causes", ailment, nodes), lambda: _causes(survey, ailment, nodes))
+def _remembered_causes(survey: Survey, reason: Unavailable, nodes: Nodes) -> list[Cause]:
+    return survey.once(("causes", reason, nodes), lambda: _causes(survey, reason, nodes))
 
 
-def _causes(survey: Survey, ailment: str, nodes: Nodes) -> list[Cause]:
-    if ailment.startswith(_SILENT):
-        return plugin_health.causes(survey, ailment.removeprefix(_SILENT), nodes)
+def _causes(survey: Survey, reason: Unavailable, nodes: Nodes) -> list[Cause]:
+    if isinstance(reason, NotAdvertising):
+        return plugin_health.causes(survey, reason.resource, nodes)
     node, *others = sorted(survey.inventory.index.nodes(nodes), key=lambda node: node.name)
     uncordon = kubectl("uncordon", node.name, *(each.name for each in others[:7]))
     describe = kubectl("describe", "node", node.name)
-    if ailment.startswith(_UNHEALTHY):
-        resource = ailment.removeprefix(_UNHEALTHY)
+    if isinstance(reason, Unhealthy):
+        resource = reason.resource
         size = f" of {node.sizes[resource]}" if resource in node.sizes else ""
         state = f"devices are unhealthy; {node.name} advertises {node.advertised[resource]}{size}"
         log = plugin_health.log_command(survey, resource, node)
@@ -67,12 +67,12 @@ def _causes(survey: Survey, ailment: str, nodes: Nodes) -> list[Cause]:
             Cause(state, f"reset or replace them; the device plugin's log names them: {log}", nodes)
         ]
     fix = {
-        "cordoned": f"when the maintenance is over, {uncordon}",
-        "NotReady": f"bring the machine or its kubelet back; start with {describe}",
-        "under disk pressure": f"free disk space on {node.name}, such as unused images and logs."
-        " Don't tolerate the taint: the kubelet would evict the pod",
-        "starting": f"wait for the node to finish starting; if it doesn't, {describe}",
-        "being removed": "wait for a node to replace it, or add one",
-        "not labelled yet": f"check that the vendor's node labeller runs on {node.name}",
-    }.get(ailment, f"see the node's conditions: {describe}")
-    return [Cause(ailment, fix, nodes)]
+        NodeState.CORDONED: f"when the maintenance is over, {uncordon}",
+        NodeState.NOT_READY: f"bring the machine or its kubelet back; start with {describe}",
+        NodeState.DISK_PRESSURE: f"free disk space on {node.name}, such as unused images and"
+        " logs. Don't tolerate the taint: the kubelet would evict the pod",
+        NodeState.STARTING: f"wait for the node to finish starting; if it doesn't, {describe}",
+        NodeState.BEING_REMOVED: "wait for a node to replace it, or add one",
+        NodeState.UNLABELLED: f"check that the vendor's node labeller runs on {node.name}",
+    }.get(reason, f"see the node's conditions: {describe}")
+    return [Cause(str(reason), fix, nodes)]

@@ -5,19 +5,20 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from webhook.decode import activity
-from webhook.diagnosis.pending.case import findings_of, kubectl
+from webhook.diagnosis.pending.case import findings_of
 from webhook.diagnosis.pending.results import Stall
 from webhook.diagnosis.survey import Survey
-from webhook.inventory.fit import Fit
+from webhook.fit.fit import Fit
 from webhook.judge.decision import Context
 from webhook.judge.judge import decide
 from webhook.judge.scope import in_scope
-from webhook.model.activity import Controller, Pod
+from webhook.model.activity import Controller, Pod, QueueEntry
 from webhook.model.demand import Demand
 from webhook.model.errors import BadInputError
 from webhook.model.quantity import milli
-from webhook.model.text import series
+from webhook.model.text import kubectl, series
 from webhook.model.workload import Owner, Quota, Subject
+from webhook.platforms import PLATFORMS, Platform
 from webhook.rules.phrases import least_tainted
 
 _QUOTA = re.compile(r"(?:exceeded|failed) quota: ([a-z0-9.-]+)")
@@ -27,7 +28,7 @@ _FINDING = re.compile(r"(\[[a-z-]+\] .*)\n.*\n\s*fix: (.*)")
 
 def stalls(survey: Survey) -> list[Stall]:
     found: dict[tuple[str, str, str], Stall] = {}
-    for kind in (_held_by_kueue, _short_of_pods, _volcano_jobs, _shut_out, _idle_quotas):
+    for kind in (_held_by_a_queue, _short_of_pods, _unstarted_jobs, _shut_out, _idle_quotas):
         for stall in kind(survey):
             found.setdefault((stall.namespace, stall.kind, stall.name), stall)
     return [found[key] for key in sorted(found)]
@@ -49,21 +50,37 @@ def _stall(survey: Survey, controller: Controller, summary: str, fix: str) -> St
     return Stall(subject.kind, subject.namespace, subject.name, summary, fix, age)
 
 
-def _held_by_kueue(survey: Survey) -> Iterator[Stall]:
-    for entry in survey.all(activity.KUEUE_WORKLOADS):
-        owner = entry.owners[0] if entry.owners else Owner("", "Workload", entry.name)
-        # A gated pod has an entry of its own.
-        if owner.kind != "Pod" and _wants_accelerators(survey, entry.demands):
-            reason = entry.message or "it has given no reason yet"
-            describe = kubectl("describe", "workload", entry.name, namespace=entry.namespace)
-            yield Stall(
-                owner.kind,
-                entry.namespace,
-                owner.name,
-                f"Kueue holds it suspended in the queue {entry.queue}: {reason}",
-                f"wait for quota, ask for less, or have the queue's quota raised; see {describe}",
-                survey.age(entry.created),
-            )
+def _held_by_a_queue(survey: Survey) -> Iterator[Stall]:
+    for platform in PLATFORMS:
+        if source := platform.held_work:
+            for entry in survey.all(source):
+                owner = entry.owners[0] if entry.owners else Owner("", source.kind, entry.name)
+                # A gated pod has an entry of its own.
+                if owner.kind != "Pod" and _wants_accelerators(survey, entry.demands):
+                    yield _held(survey, platform.name, source.kind, entry, owner)
+
+
+def _held(survey: Survey, holder: str, kind: str, entry: QueueEntry, owner: Owner) -> Stall:
+    reason = entry.message or "it has given no reason yet"
+    describe = kubectl("describe", kind.lower(), entry.name, namespace=entry.namespace)
+    return Stall(
+        owner.kind,
+        entry.namespace,
+        owner.name,
+        f"{holder} holds it suspended in the queue {entry.queue}: {reason}",
+        f"wait for quota, ask for less, or have the queue's quota raised; see {describe}",
+        survey.age(entry.created),
+    )
+
+
+def _suspended(survey: Survey, controller: Controller) -> Iterator[Stall]:
+    for platform in PLATFORMS:
+        queue = controller.workload.subject.labels.get(platform.queue_label)
+        if queue and platform.held_work:
+            entries = kubectl("get", platform.held_work.plural, namespace=controller.namespace)
+            name = platform.name
+            summary = f"it is suspended for the {name} queue {queue}, with no reason to read"
+            yield _stall(survey, controller, summary, f"check that {name} has seen it: {entries}")
 
 
 def _short_of_pods(survey: Survey) -> Iterator[Stall]:
@@ -71,12 +88,7 @@ def _short_of_pods(survey: Survey) -> Iterator[Stall]:
     for each in _in_scope(survey, (c for source in kinds for c in survey.all(source))):
         subject = each.workload.subject
         if each.workload.suspended:
-            if each.queue:
-                workloads = kubectl("get", "workloads", namespace=each.namespace)
-                summary = (
-                    f"it is suspended for the Kueue queue {each.queue}, with no reason to read"
-                )
-                yield _stall(survey, each, summary, f"check that Kueue has seen it: {workloads}")
+            yield from _suspended(survey, each)
         elif message := each.message or _latest_refusal(survey, each):
             yield _stall(survey, each, *_refused(message, subject))
 
@@ -123,26 +135,25 @@ def _is_above_the_limit(message: str) -> bool:
     return False
 
 
-def _volcano_jobs(survey: Survey) -> Iterator[Stall]:
-    for job in _in_scope(survey, survey.all(activity.VOLCANO_JOBS)):
-        subject = job.workload.subject
-        findings = findings_of(job.workload, survey)
-        if proofs := [finding for finding in findings if finding.verdict == "deny"]:
-            faults = "; ".join(f"[{f.rule}] {f.message}" for f in proofs)
-            yield _stall(
-                survey, job, f"it can never start: {faults}", "; ".join(f.fix for f in proofs)
-            )
-            continue
-        owner = Owner(job.workload.kind.group, subject.kind, subject.name)
-        group = survey.queue_entry(activity.POD_GROUPS, job.namespace, owner)
-        reasons = [(group and group.message) or job.message, *(f.message for f in findings)]
-        summary = f"Volcano has not started it in the queue {job.queue}"
-        describe = kubectl("describe", "queue", job.queue)
-        fixes = (*(f.fix for f in findings), f"see what the queue has left: {describe}")
-        fix = "; or ".join(fixes)
-        yield _stall(
-            survey, job, f"{summary}: {'; '.join(filter(None, reasons))}".rstrip(": "), fix
-        )
+def _unstarted_jobs(survey: Survey) -> Iterator[Stall]:
+    for platform in PLATFORMS:
+        if platform.jobs:
+            for job in _in_scope(survey, survey.all(platform.jobs)):
+                yield _stall(survey, job, *_why_unstarted(survey, platform, job))
+
+
+def _why_unstarted(survey: Survey, platform: Platform, job: Controller) -> tuple[str, str]:
+    subject, findings = job.workload.subject, findings_of(job.workload, survey)
+    if proofs := [finding for finding in findings if finding.verdict == "deny"]:
+        faults = "; ".join(f"[{f.rule}] {f.message}" for f in proofs)
+        return f"it can never start: {faults}", "; ".join(f.fix for f in proofs)
+    owner = Owner(job.workload.kind.group, subject.kind, subject.name)
+    group = platform.pod_groups and survey.queue_entry(platform.pod_groups, job.namespace, owner)
+    reasons = [(group and group.message) or job.message, *(f.message for f in findings)]
+    summary = f"{platform.name} has not started it in the queue {job.queue}"
+    describe = kubectl("describe", "queue", job.queue)
+    fixes = (*(f.fix for f in findings), f"see what the queue has left: {describe}")
+    return f"{summary}: {'; '.join(filter(None, reasons))}".rstrip(": "), "; or ".join(fixes)
 
 
 def _shut_out(survey: Survey) -> Iterator[Stall]:

@@ -2,15 +2,15 @@
 
 from msgspec.structs import replace
 
-from webhook.decode import activity
-from webhook.diagnosis.pending import contention, no_supply, sick_nodes
+from webhook.diagnosis.activity import EVENTS
+from webhook.diagnosis.pending import contention, no_supply, queued, sick_nodes
 from webhook.diagnosis.pending.autoscaling import prospect
-from webhook.diagnosis.pending.case import Case, kubectl
+from webhook.diagnosis.pending.case import Case
 from webhook.diagnosis.pending.results import Answer
 from webhook.inventory.bitsets import Nodes
-from webhook.model.node import Trait
-from webhook.model.text import plural, series
-from webhook.model.workload import Owner
+from webhook.model.nodes import Trait
+from webhook.model.text import kubectl, plural, series
+from webhook.rules import RULES
 
 
 def triage(case: Case) -> Answer:
@@ -21,9 +21,12 @@ def triage(case: Case) -> Answer:
     fits_nowhere = bool(fit.unknown) or not fit.placeable
     if fit.demand.gates:
         is_hopeless = fits_nowhere and any(f.verdict == "deny" for f in case.findings)
-        return _impossible(case) if is_hopeless and not fit.lacks_any_accelerator else _gated(case)
-    if inventory.has(Trait.VCLUSTER):
-        return _other(case, "it runs on the host cluster's nodes, which vcluster doesn't show")
+        if is_hopeless and not fit.lacks_any_accelerator:
+            return _impossible(case)
+        return queued.gated(case)
+    if platform := inventory.hidden_by:
+        summary = f"it runs on the host cluster's nodes, which {platform.name} doesn't show"
+        return _other(case, summary)
     if fit.lacks_any_accelerator:
         return no_supply.explain(case, prospect(case))
     if fits_nowhere:
@@ -47,24 +50,18 @@ def _beyond_known_nodes(case: Case) -> Answer:
         return no_supply.explain(case, coming)
     inventory = survey.inventory
     may_grow = inventory.is_open and (inventory.has(Trait.CLOUD) or inventory.has(Trait.AUTOSCALED))
-    if may_grow and activity.EVENTS in survey.access.refused:
+    if may_grow and EVENTS in survey.access.refused:
         summary = "no node fits it now, and the events that would show one coming can't be read"
         return replace(_other(case, summary), findings=findings)
     return _impossible(case)
 
 
 def _on_healthy_nodes(case: Case, usable: Nodes) -> Answer:
-    pod, words, demand = case.pod, case.words, case.fit.demand
+    words, demand = case.words, case.fit.demand
     if node := case.waiting.nominated:
         return _other(case, f"the scheduler is making room for it on {node}")
-    if pod.gang and demand.scheduler == "volcano":
-        group = case.survey.queue_entry(activity.POD_GROUPS, pod.namespace, pod.gang)
-        if group and not group.is_admitted:
-            return Answer(
-                "queued",
-                f"Volcano holds its group in the queue {group.queue}: {group.message}".rstrip(": "),
-                f"see what the queue has left: {kubectl('describe', 'queue', group.queue)}",
-            )
+    if answer := queued.held_with_its_group(case):
+        return answer
     # Freeing devices wouldn't help a pod that the scheduler turns away before it counts them.
     is_otherwise = words and words.unmodelled and not words.shortages
     if not is_otherwise and (answer := contention.explain(case, usable)):
@@ -107,7 +104,7 @@ def _impossible(case: Case) -> Answer:
     if kind in ("Deployment", "StatefulSet", "ReplicaSet", "Job"):
         findings = tuple(replace(f, field=f"spec.template.{f.field}") for f in findings)
     # Of all that placement rests on, only a Pod's tolerations can be changed afterwards.
-    if kind == "Job" or (kind == "Pod" and findings[-1].rule != "untolerated-taint"):
+    if kind == "Job" or (kind == "Pod" and not RULES[findings[-1].rule].is_mendable_in_place):
         again = f"{findings[-1].fix}; then delete the {kind} and apply it again"
         findings = (*findings[:-1], replace(findings[-1], fix=again))
     return Answer(
@@ -116,21 +113,6 @@ def _impossible(case: Case) -> Answer:
         "; ".join(finding.fix for finding in findings),
         findings=findings,
     )
-
-
-def _gated(case: Case) -> Answer:
-    pod, gates = case.pod, case.fit.demand.gates
-    summary = f"the scheduling gate {series(gates)} holds it"
-    if any(gate.startswith("kueue.x-k8s.io/") for gate in gates):
-        for owner in (Owner("", "Pod", pod.name), pod.workload):
-            if entry := case.survey.queue_entry(activity.KUEUE_WORKLOADS, pod.namespace, owner):
-                describe = kubectl("describe", "workload", entry.name, namespace=pod.namespace)
-                reason = f": {entry.message}" if entry.message else ""
-                summary = f"Kueue holds it in the queue {entry.queue}{reason}"
-                return Answer("queued", summary, f"wait for admission, or see {describe}")
-    edit = kubectl("edit", "pod", pod.name, namespace=pod.namespace)
-    fix = f"wait for the gate's controller; if there is none, remove spec.schedulingGates: {edit}"
-    return Answer("queued", summary, fix)
 
 
 def _other(case: Case, summary: str) -> Answer:

@@ -8,7 +8,7 @@ from webhook.cluster.watch import Watcher
 from webhook.config import FIXED_ANNOTATION
 from webhook.fixes.base import json_patch
 from webhook.judge.decision import Context, Decision
-from webhook.judge.judge import judge, mend
+from webhook.judge.judge import judge, mutate
 from webhook.judge.scope import mode_in
 from webhook.model.errors import BadInputError
 from webhook.model.text import printable
@@ -81,8 +81,9 @@ class Admission:
             warnings=messages.warnings(decision),
             audit=messages.audit_annotations(decision),
         )
-        for observer in self._observers if decision.findings else ():
-            observer(request, decision)
+        if decision.findings:
+            for observer in self._observers:
+                observer(request, decision)
         self._metrics.count(decision)
         self._log(request, decision, began)
         return body
@@ -95,7 +96,7 @@ class Admission:
         ):
             return answer(request.uid)
         context = self._context(request)
-        decision, fixes = mend(pod, self._watcher.inventory, context)
+        decision, fixes = mutate(pod, self._watcher.inventory, context)
         if not fixes or len(fixes) > _MOST_FIXES:
             return answer(request.uid)
         said = tuple(printable(fix.description, 400) for fix in fixes)
@@ -113,7 +114,8 @@ class Admission:
         mode = mode_in(request.namespace, self._watcher.inventory)
         subject = Subject(request.kind.kind, request.namespace, request.name)
         self._log(request, Decision(subject, mode), began, error=why)
-        told = [f"gpu-preflight did not check this object: {why}"] * (mode in ("enforce", "warn"))
+        is_heard = mode in ("enforce", "warn")
+        told = [f"gpu-preflight did not check this object: {why}"] if is_heard else []
         return answer(request.uid, warnings=messages.bounded(told))
 
     def _log(

@@ -5,12 +5,12 @@ from operator import and_
 
 from msgspec import Struct
 
+from webhook.fit.fit import Fit
 from webhook.inventory.bitsets import Nodes
-from webhook.inventory.fit import Fit
 from webhook.inventory.index import Index
-from webhook.model.demand import Term
-from webhook.model.node import CONTAINER_CAP, Trait
-from webhook.model.selectors import Requirement
+from webhook.model.nodes import CONTAINER_CAP, Trait
+from webhook.model.quantity import is_extended
+from webhook.model.selectors import Requirement, Term
 from webhook.model.spelling import by_likeness, edits
 from webhook.model.vendors import NVIDIA_GPU, TPU_TOPOLOGY
 
@@ -31,7 +31,7 @@ class Change(Struct, frozen=True):
 def offering_all(fit: Fit, among: Nodes) -> Nodes:
     """The nodes with the pod's devices; if none has them all, those with the first."""
     for resource in _devices_first(fit):
-        if "/" in resource:
+        if is_extended(resource):
             among = among & fit.inventory.index.at_least(resource, 1) or among
     return among
 
@@ -99,7 +99,7 @@ def values_among(index: Index, key: str, among: Nodes, near: str = "") -> list[s
 
 def _devices_first(fit: Fit) -> list[str]:
     is_accelerator = fit.inventory.config.is_accelerator
-    return sorted(fit.needs, key=lambda name: ("/" not in name, not is_accelerator(name)))
+    return sorted(fit.needs, key=lambda name: (not is_extended(name), not is_accelerator(name)))
 
 
 def _alternatives(fit: Fit) -> list[Term]:

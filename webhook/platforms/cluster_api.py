@@ -3,12 +3,14 @@
 from msgspec.structs import replace
 
 from webhook.decode.base import Metadata, Object, Shape
-from webhook.model.node import ADAPTERS, ANY_LABEL, NATIVE, WELL_KNOWN, Node, Trait
+from webhook.decode.sources import Source
+from webhook.model.nodes import ADAPTERS, ANY_LABEL, NATIVE, WELL_KNOWN, Node, Trait
+from webhook.model.pools import Pool
 from webhook.model.quantity import CPU, MEMORY, STORAGE, Quantity, amounts
-from webhook.model.records import Pools
 from webhook.model.selectors import integer
 from webhook.model.taints import Taint
 from webhook.model.vendors import NVIDIA_GPU, VENDORS
+from webhook.platforms.base import Platform
 
 _CAPACITY = "capacity.cluster-autoscaler.kubernetes.io/"
 _OPENSHIFT = "machine.openshift.io/"
@@ -33,7 +35,7 @@ class MachineGroup(Object, frozen=True):
     spec: MachineGroupSpec = MachineGroupSpec()
 
 
-def decode_machine_group(group: MachineGroup) -> Pools | None:
+def decode_machine_group(group: MachineGroup) -> Pool | None:
     notes = group.metadata.annotations
     max_size = next((value for key, value in notes.items() if key.endswith(_MAX_SIZE)), None)
     owner = group.metadata.owner
@@ -61,7 +63,6 @@ def decode_machine_group(group: MachineGroup) -> Pools | None:
         traits=frozenset((Trait.ACCELERATOR,) if by_dra else ()),
         unsized=frozenset((NATIVE,)),
         unlabelled=frozenset((WELL_KNOWN,)),
-        max_nodes=integer(max_size),
     )
     # The autoscaler prefers to copy a node that it has seen, and falls back on the
     # infrastructure template, so real nodes may have more than the annotations say.
@@ -72,7 +73,7 @@ def decode_machine_group(group: MachineGroup) -> Pools | None:
         unsized=frozenset((NATIVE, ADAPTERS, *unstated)),
         unlabelled=frozenset((ANY_LABEL,)),
     )
-    return Pools((known, possible))
+    return Pool(known.name, (known, possible), integer(max_size))
 
 
 def _items(notes: dict[str, str], name: str) -> list[str]:
@@ -83,3 +84,30 @@ def _taint(text: str) -> Taint:
     pair, _, effect = text.rpartition(":")
     key, _, value = pair.partition("=")
     return Taint(key, value, effect)
+
+
+def _source(group: str, kind: str) -> Source[Pool]:
+    return Source(
+        group,
+        kind,
+        f"{kind.lower()}s",
+        MachineGroup,
+        decode_machine_group,
+        namespaced=True,
+        annotations=ANNOTATIONS,
+        sign=f"an autoscaled {kind}",
+        is_remembered=True,
+    )
+
+
+class ClusterApi(Platform):
+    name = "Cluster API"
+    sources = pool_sources = (
+        _source("cluster.x-k8s.io", "MachineDeployment"),
+        _source("cluster.x-k8s.io", "MachineSet"),
+        _source("cluster.x-k8s.io", "MachinePool"),
+        _source("machine.openshift.io", "MachineSet"),
+    )
+
+
+PLATFORM = ClusterApi()

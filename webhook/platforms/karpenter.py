@@ -5,17 +5,35 @@ are unknown unless a requirement or a limit bounds them.
 """
 
 import re
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from webhook.decode.base import Condition, Metadata, Object, Shape
+from webhook.decode.node import NodeObject
 from webhook.decode.pod import Expression
+from webhook.decode.sources import Source
 from webhook.model import vendors
-from webhook.model.node import NATIVE, WELL_KNOWN, Node, Trait
-from webhook.model.platforms import KARPENTER_POOL
-from webhook.model.quantity import Quantity, amounts
-from webhook.model.records import Overlay, Pools
-from webhook.model.selectors import Requirement, satisfiable
+from webhook.model.activity import Event
+from webhook.model.nodes import NATIVE, WELL_KNOWN, Node, NodeRecord, Trait
+from webhook.model.pools import Pool
+from webhook.model.quantity import Quantity, amounts, is_extended
+from webhook.model.selectors import Requirement, integer, satisfiable
 from webhook.model.taints import Taint
+from webhook.platforms import scale_ups
+from webhook.platforms.base import Platform, pools_of
+from webhook.platforms.scale_ups import Outlook
+from webhook.state import ClusterState
 
+POOL_LABEL = "karpenter.sh/nodepool"
+# Its providers' counts of a machine's whole devices.
+COUNT_LABELS = (
+    "karpenter.k8s.aws/instance-gpu-count",
+    "karpenter.k8s.aws/instance-accelerator-count",
+    "eks.amazonaws.com/instance-gpu-count",
+    "karpenter.azure.com/sku-gpu-count",
+)
 # The resource that each value of a provider's `*-gpu-manufacturer` label brings.
 _GPUS = {"nvidia": vendors.NVIDIA_GPU, "amd": "amd.com/gpu", "habana": "habana.ai/gaudi"}
 _NEURON = ("aws.amazon.com/neuron", "aws.amazon.com/neuroncore")
@@ -69,13 +87,19 @@ class NodeOverlay(Object, frozen=True):
     spec: NodeOverlaySpec = NodeOverlaySpec()
 
 
+class Overlay(Struct, frozen=True):
+    """Resources that a NodeOverlay adds to instance types."""
+
+    capacity: dict[str, int]
+
+
 def decode_overlay(overlay: NodeOverlay) -> Overlay:
     return Overlay(amounts(overlay.spec.capacity, "spec.capacity"))
 
 
-def decode_node_pool(pool: NodePool) -> Pools:
+def decode_node_pool(pool: NodePool) -> Pool:
     template = pool.spec.template
-    labels = template.metadata.labels | {KARPENTER_POOL: pool.metadata.name}
+    labels = template.metadata.labels | {POOL_LABEL: pool.metadata.name}
     choices: dict[str, tuple[Requirement, ...]] = {}
     for e in template.spec.requirements:
         if e.key not in labels:
@@ -95,7 +119,7 @@ def decode_node_pool(pool: NodePool) -> Pools:
             sizes[resource] = min(bounds)
         else:
             unsized.add(resource)
-    sizes |= {name: limit for name, limit in limits.items() if "/" not in name}
+    sizes |= {name: limit for name, limit in limits.items() if not is_extended(name)}
 
     # Karpenter skips a pool that isn't ready or is going away, but it may come back.
     skipped = pool.metadata.deletion_timestamp or any(
@@ -107,14 +131,14 @@ def decode_node_pool(pool: NodePool) -> Pools:
         labels=labels,
         taints=tuple(taint for taint in template.spec.taints if taint.blocks),
         sizes=sizes,
-        traits=frozenset(() if visible and not skipped else (Trait.SPECULATIVE,)),
+        traits=frozenset((Trait.UPPER_BOUNDS,)),
         unsized=frozenset(unsized),
         unlabelled=frozenset((WELL_KNOWN,)),
         choices=choices,
-        max_nodes=max_nodes,
-        totals=limits,
     )
-    return Pools((node,))
+    if skipped or not visible:
+        node = node.marked(Trait.SPECULATIVE)
+    return Pool(node.name, (node,), max_nodes, limits)
 
 
 def _device_bound(resource: str, stated: list[Requirement]) -> int | None:
@@ -155,3 +179,54 @@ def _shows_accelerators(
         or any(vendors.is_accelerator(taint.key) for taint in taints)
         or any(vendors.is_accelerator(name) and limit for name, limit in limits.items())
     )
+
+
+NODE_POOLS = Source(
+    "karpenter.sh",
+    "NodePool",
+    "nodepools",
+    NodePool,
+    decode_node_pool,
+    sign="a Karpenter NodePool",
+    is_remembered=True,
+)
+NODE_OVERLAYS = Source("karpenter.sh", "NodeOverlay", "nodeoverlays", NodeOverlay, decode_overlay)
+
+
+def overlaid(shape: Node, overlays: Iterable[Overlay]) -> Node:
+    # Which instance types an overlay selects is unknown here, so it counts for every NodePool.
+    sizes = shape.sizes.copy()
+    for overlay in overlays:
+        for name, amount in overlay.capacity.items():
+            if name not in shape.unsized:
+                sizes[name] = max(amount, sizes.get(name, 0))
+    return replace(shape, sizes=sizes)
+
+
+class Karpenter(Platform):
+    name = "Karpenter"
+    sources = pool_sources = (NODE_POOLS, NODE_OVERLAYS)
+    pool_labels = (POOL_LABEL,)
+
+    def read_node(self, node: NodeObject, record: NodeRecord) -> NodeRecord:
+        labels = record.labels
+        if count := next((integer(labels[key]) for key in COUNT_LABELS if key in labels), None):
+            record = replace(record, devices=count)
+        return record.marked(Trait.AUTOSCALED) if POOL_LABEL in labels else record
+
+    def pools(self, state: ClusterState) -> Iterator[Pool]:
+        overlays = state.all(NODE_OVERLAYS).values()
+        for pool in pools_of(NODE_POOLS, state):
+            yield pool.reshaped(lambda shape: overlaid(shape, overlays))
+
+    def wrote(self, reason: str, message: str) -> bool:
+        # It shares the reason FailedScheduling with the scheduler.
+        return reason == "Nominated" or message.startswith("Failed to schedule pod")
+
+    def outlook(self, event: Event) -> Outlook | None:
+        if event.reason == "Nominated":
+            return scale_ups.UNDER_WAY
+        return scale_ups.meaning_of(event.message)
+
+
+PLATFORM = Karpenter()

@@ -1,6 +1,7 @@
-"""A place where a pod could run: a live node, one that just left, or a pool's next node."""
+"""Nodes: what is kept of the object, and what the fit sees."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from webhook.model.selectors import Requirement
 from webhook.model.taints import Taint
@@ -18,28 +19,49 @@ ANY_LABEL = "any"
 
 
 class Trait:
-    """What a node can be, besides its labels, taints and sizes."""
+    """What a node can be, besides its labels, taints and sizes. Platforms add their own."""
 
     LIVE = "live"
     DEPARTED = "departed"
+    # No node yet, but one of a pool's shapes.
     POOL = "pool"
-    # A pool that might bring accelerators but doesn't show it. It is doubt, never a fit.
+    # A shape that might bring accelerators but doesn't show it. It is doubt, never a fit.
     SPECULATIVE = "speculative"
-    # A pool that grows only for pods that select its compute class.
-    ON_REQUEST = "on-request"
+    # A shape whose sizes only bound each device that its provider sells.
+    UPPER_BOUNDS = "upper-bounds"
     NOT_READY = "not-ready"
     ACCELERATOR = "accelerator"
-    HAMI = "hami"
-    VOLCANO_VGPU = "volcano-vgpu"
-    GKE = "gke"
+    # Its devices come through DRA, so it rightly advertises none.
+    DRA = "dra"
     CLOUD = "cloud"
     ADDS_TOLERATIONS = "adds-tolerations"
     AUTOSCALED = "autoscaled"
     VIRTUAL = "virtual"
-    VCLUSTER = "vcluster"
+
+
+class NodeRecord(Struct, frozen=True):
+    """A Node object without its heartbeat, so that two heartbeats compare equal."""
+
+    name: str
+    labels: dict[str, str]
+    taints: tuple[Taint, ...]
+    capacity: dict[str, int]
+    allocatable: dict[str, int]
+    provider: str
+    traits: frozenset[str]
+    # The rest is what platforms tell of its devices, with 0 where they don't.
+    container_cap: int = 0
+    shares: int = 0  # of all its GPUs together
+    devices: int = 0  # whole ones
+    replicas: int = 0  # how many times each is advertised
+
+    def marked(self, *traits: str) -> "NodeRecord":
+        return replace(self, traits=self.traits.union(traits))
 
 
 class Node(Struct, frozen=True):
+    """A place where a pod could run: a node as it is when healthy, or as a pool would make it."""
+
     name: str
     labels: dict[str, str] = {}
     taints: tuple[Taint, ...] = ()
@@ -53,9 +75,9 @@ class Node(Struct, frozen=True):
     unlabelled: frozenset[str] = frozenset()
     # Resource names that stand for replicas of a shared device.
     shared: frozenset[str] = frozenset()
-    # A pool's labels that take one of several values.
+    # Labels that will take one of several values.
     choices: dict[str, tuple[Requirement, ...]] = {}
-    # How many such nodes there can be, and a pool's caps on their sum; None is no limit.
-    max_nodes: int | None = 1
-    totals: dict[str, int] = {}
     provider: str = ""
+
+    def marked(self, *traits: str) -> "Node":
+        return replace(self, traits=self.traits.union(traits))

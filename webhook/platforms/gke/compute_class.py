@@ -3,10 +3,22 @@
 import re
 
 from webhook.decode.base import Object, Shape
+from webhook.decode.sources import Source
 from webhook.model import vendors
-from webhook.model.node import ADAPTERS, NATIVE, WELL_KNOWN, Node, Trait
-from webhook.model.records import Pools
+from webhook.model.nodes import ADAPTERS, NATIVE, WELL_KNOWN, Node, Trait
+from webhook.model.pools import Pool
 
+COMPUTE_CLASS = "cloud.google.com/compute-class"
+# GKE supplies these without an object.
+BUILT_IN_CLASSES = (
+    "Accelerator",
+    "Balanced",
+    "Performance",
+    "Scale-Out",
+    "autopilot",
+    "autopilot-spot",
+)
+TRAIT = "gke"
 _GPU_MACHINE = r"[ag]\d.*"
 _TPU_MACHINE = r"(ct|tpu)\d.*"
 
@@ -46,20 +58,21 @@ class ComputeClass(Object, frozen=True):
     spec: ComputeClassSpec = ComputeClassSpec()
 
 
-def decode_compute_class(compute_class: ComputeClass) -> Pools:
+def decode_compute_class(compute_class: ComputeClass) -> Pool:
     spec = compute_class.spec
     priorities = spec.priorities
     if spec.when_unsatisfiable == "ScaleUpAnyway" or not priorities:
         priorities += (Priority(),)
     name = compute_class.metadata.name
-    labels = spec.node_pool_config.node_labels | {vendors.COMPUTE_CLASS: name}
-    return Pools(tuple(_node(name, labels, priority) for priority in priorities))
+    labels = spec.node_pool_config.node_labels | {COMPUTE_CLASS: name}
+    shapes = tuple(_node(name, labels, priority) for priority in priorities)
+    return Pool(name, shapes, requested_by=COMPUTE_CLASS)
 
 
 def _node(name: str, class_labels: dict[str, str], priority: Priority) -> Node:
     labels = class_labels | priority.node_labels
     machine = priority.machine_type or priority.machine_family
-    traits = {Trait.GKE, Trait.ON_REQUEST}
+    traits = {TRAIT}
     devices: dict[str, int] = {}  # 0 where the count is unknown
     if gpu := priority.gpu:
         labels[vendors.GKE_GPU_TYPE] = gpu.type
@@ -81,5 +94,15 @@ def _node(name: str, class_labels: dict[str, str], priority: Priority) -> Node:
         traits=frozenset(traits),
         unsized=frozenset((NATIVE, ADAPTERS, *devices)),
         unlabelled=frozenset((WELL_KNOWN,)),
-        max_nodes=None,
     )
+
+
+COMPUTE_CLASSES = Source(
+    "cloud.google.com",
+    "ComputeClass",
+    "computeclasses",
+    ComputeClass,
+    decode_compute_class,
+    sign="a GKE ComputeClass",
+    is_remembered=True,
+)

@@ -1,0 +1,33 @@
+"""The kinds that the report reads besides the inventory's: Kubernetes' own, and the platforms'."""
+
+from typing import Any
+
+from webhook.decode import activity
+from webhook.decode.event import EventObject, event_record
+from webhook.decode.sources import Source
+from webhook.model.activity import Event
+from webhook.platforms import PLATFORMS
+
+
+def decode_event(event: EventObject) -> Event | None:
+    """Only the few that say why pods are not made, or why nodes don't come."""
+    if event.reason == "FailedCreate" or any(
+        p.wrote(event.reason, event.message) for p in PLATFORMS
+    ):
+        return event_record(event)
+    return None
+
+
+EVENTS = activity.activity_source("", "Event", EventObject, decode_event)
+ACTIVITY_SOURCES: tuple[Source[Any], ...] = (
+    activity.PODS,
+    EVENTS,
+    activity.QUOTAS,
+    activity.DEPLOYMENTS,
+    activity.STATEFUL_SETS,
+    activity.DAEMON_SETS,
+    activity.JOBS,
+    *(p.jobs for p in PLATFORMS if p.jobs),
+    *(p.pod_groups for p in PLATFORMS if p.pod_groups),
+    *(p.held_work for p in PLATFORMS if p.held_work),
+)

@@ -1,0 +1,165 @@
+"""The cluster at one moment. A change makes a new Inventory, so readers need no lock."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from webhook.config import Config, matches
+from webhook.decode.sources import DEVICE_CLASSES, Source
+from webhook.inventory.bitsets import Nodes
+from webhook.inventory.devices import Devices
+from webhook.inventory.index import Index
+from webhook.model import vendors
+from webhook.model.nodes import Trait
+from webhook.model.quantity import is_extended
+from webhook.model.records import NodeGroup, Slice
+from webhook.model.taints import Taint
+from webhook.platforms import PLATFORMS, Platform, implementing
+from webhook.state import ClusterState
+from webhook.watched import NODES, POOL_SOURCES, SOURCES
+
+_AUTOSCALERS = [source for source in SOURCES if source.sign]
+_SERVERS = implementing(Platform.serves)
+_NODE_SIGNS = (
+    (Trait.CLOUD, "{}:// provider ids"),
+    (Trait.AUTOSCALED, "a node that an autoscaler manages"),
+    (Trait.VIRTUAL, "a virtual node"),
+    *((platform.trait, platform.sign) for platform in PLATFORMS if platform.sign),
+)
+
+
+class Inventory:
+    def __init__(
+        self, config: Config, index: Index, state: ClusterState, roaming_slices: list[list[Slice]]
+    ) -> None:
+        self.config = config
+        self.index = index
+        self.state = state
+        # Pools of DRA devices that are not tied to one node.
+        self.roaming_slices = roaming_slices
+        self.speculative = index.trait(Trait.SPECULATIVE)
+        self.known = index.every & ~self.speculative
+        self.live = index.trait(Trait.LIVE)
+        self.pools = index.trait(Trait.POOL) & self.known
+        self.accelerated = index.trait(Trait.ACCELERATOR) & self.known
+
+    @property
+    def loaded(self) -> bool:
+        return self.state.is_listed(NODES)
+
+    @property
+    def unreadable(self) -> Mapping[Source[Any], str]:
+        """Why what we hold of a kind may not be all of it."""
+        return self.state.unreadable
+
+    @cached_property
+    def devices(self) -> Devices:
+        return Devices(self.state)
+
+    def has(self, trait: str) -> bool:
+        return bool(self.index.trait(trait))
+
+    @property
+    def has_accelerators(self) -> bool:
+        return bool(self.accelerated or self.roaming_slices)
+
+    @cached_property
+    def hidden_by(self) -> Platform | None:
+        """The platform that runs this cluster's pods on nodes that can't be seen from here."""
+        return next((p for p in PLATFORMS if p.hides_nodes and self.has(p.trait)), None)
+
+    @cached_property
+    def signs_of_growth(self) -> list[str]:
+        """Evidence that nodes we don't know of may appear."""
+        state, index = self.state, self.index
+        signs = []
+        for source in _AUTOSCALERS:
+            if state.all(source):
+                signs.append(source.sign)
+            elif state.deleted(source):
+                signs.append(f"{source.sign} was seen within the last hour")
+        for trait, sign in _NODE_SIGNS:
+            nodes = index.trait(trait)
+            if node := next(index.nodes(nodes & self.live or nodes), None):
+                signs.append(sign.format(node.provider))
+        for source in _AUTOSCALERS:
+            if source in state.unreadable:
+                signs.append(f"{source.sign if source.only else source.name} can't be read")
+        return list(dict.fromkeys(signs))
+
+    @cached_property
+    def is_open(self) -> bool:
+        setting = self.config.inventory
+        return setting == "open" or (setting == "auto" and bool(self.signs_of_growth))
+
+    @property
+    def evidence(self) -> list[str]:
+        """Why the inventory counts as open or complete."""
+        if self.config.inventory != "auto":
+            return [f"the configuration says inventory: {self.config.inventory}"]
+        return self.signs_of_growth or ["no cloud provider id, autoscaler or virtual node was seen"]
+
+    @cached_property
+    def blind_spot(self) -> str:
+        """Why pools or devices may exist that we don't see, even in a complete inventory."""
+        bearing = (NODES, *POOL_SOURCES, DEVICE_CLASSES)
+        return next((self.unreadable[s] for s in bearing if s in self.unreadable), "")
+
+    @cached_property
+    def node_groups(self) -> list[NodeGroup]:
+        return [group for platform in PLATFORMS for group in platform.node_groups(self.state)]
+
+    @cached_property
+    def offered_names(self) -> list[str]:
+        """The extended resources that known nodes have a stated amount of, commonest first."""
+        bounds = self.index.trait(Trait.UPPER_BOUNDS)
+
+        def count(name: str) -> int:
+            nodes = self.offering(name)
+            return (nodes if name == vendors.NVIDIA_GPU else nodes & ~bounds).bit_count()
+
+        counts = {name: count(name) for name in self.index.sizes if is_extended(name)}
+        return sorted(filter(counts.get, counts), key=lambda name: (-counts[name], name))
+
+    def offering(self, resource: str) -> Nodes:
+        return self.index.at_least(resource, 1) & self.known
+
+    def awaits(self, resource: str) -> bool:
+        """Whether a node or pool that would offer the resource doesn't advertise it yet."""
+        return bool(self.offering(resource) & ~self.index.advertising(resource, 1))
+
+    def serves(self, resource: str) -> bool:
+        """Whether something other than allocatable hands out this name."""
+        return (
+            resource in self.devices.class_names
+            or matches(resource, self.config.ignore_resources)
+            or any(platform.serves(resource, self) for platform in _SERVERS)
+        )
+
+    def enforces_limits(self, resource: str) -> bool:
+        """Whether something reads the quota key `limits.<resource>`, which Kubernetes ignores."""
+        return any(platform.enforces_limits(resource, self) for platform in PLATFORMS)
+
+    @cached_property
+    def pool_members(self) -> list[tuple[Nodes, Nodes]]:
+        """Each known pool that has live nodes, and those nodes."""
+        pools = self.index.pools_among(self.pools)
+        pairs = ((shapes, self.index.members(pool)) for pool, shapes in pools)
+        return [(shapes, members) for shapes, members in pairs if members]
+
+    @cached_property
+    def on_request(self) -> dict[str, Nodes]:
+        """By label, the pools that grow only for a pod that selects on it."""
+        found: dict[str, Nodes] = {}
+        for pool, shapes in self.index.pools.values():
+            if pool.requested_by:
+                found[pool.requested_by] = found.get(pool.requested_by, 0) | shapes
+        return found
+
+    @cached_property
+    def lasting_taints(self) -> list[tuple[Taint, Nodes]]:
+        return sorted((t, nodes) for t, nodes in self.index.taints.items() if not t.passing_state)
+
+    @cached_property
+    def passing_taints(self) -> list[tuple[Taint, Nodes]]:
+        return sorted((t, nodes) for t, nodes in self.index.taints.items() if t.passing_state)

@@ -1,0 +1,31 @@
+"""Labels that several outside systems share."""
+
+from functools import lru_cache
+
+QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+
+_WELL_KNOWN_LABELS = (
+    "kubernetes.io/os",
+    "kubernetes.io/arch",
+    "node.kubernetes.io/instance-type",
+    "node.kubernetes.io/windows-build",
+    "agentpool",
+)
+_WELL_KNOWN_DOMAINS = (
+    ".topology.kubernetes.io",
+    ".beta.kubernetes.io",
+    ".cloud.google.com",
+    ".gke.io",
+    ".amazonaws.com",
+    ".k8s.aws",
+    ".aws.com",
+    ".azure.com",
+    ".karpenter.sh",
+)
+
+
+@lru_cache(maxsize=512)
+def is_well_known_label(key: str) -> bool:
+    """Whether the kubelet or the provider sets this label, so that a pool need not state it."""
+    domain, slash, _ = key.partition("/")
+    return key in _WELL_KNOWN_LABELS or bool(slash and f".{domain}".endswith(_WELL_KNOWN_DOMAINS))

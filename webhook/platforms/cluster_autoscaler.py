@@ -1,0 +1,161 @@
+"""The Cluster Autoscaler. Its status ConfigMap is YAML since 1.30, and text before."""
+
+import re
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from webhook.decode.base import Object, Shape, convert
+from webhook.decode.node import NodeObject
+from webhook.decode.sources import Source
+from webhook.decode.yaml_text import parse_yaml
+from webhook.model.activity import Event
+from webhook.model.errors import BadInputError
+from webhook.model.nodes import NodeRecord, Trait
+from webhook.model.records import NodeGroup
+from webhook.platforms import scale_ups
+from webhook.platforms.base import Events, Platform
+from webhook.platforms.scale_ups import Outlook
+from webhook.state import ClusterState
+
+STATUS_NAMESPACE = "kube-system"
+STATUS_NAME = "cluster-autoscaler-status"
+TAINTS = ("ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler")
+_REASONS = (
+    # On a pod, and then on the status ConfigMap.
+    "TriggeredScaleUp",
+    "NotTriggerScaleUp",
+    "FailedScaleUp",
+    "FailedToScaleUpGroup",
+    "ScaleUpFailed",
+    "ScaleUpTimedOut",
+)
+
+
+class AutoscalerStatus(Struct, frozen=True):
+    groups: tuple[NodeGroup, ...]
+
+
+class StatusData(Shape, frozen=True):
+    status: str = ""
+
+
+class StatusConfigMap(Object, frozen=True):
+    data: StatusData = StatusData()
+
+
+class _Health(Shape, frozen=True):
+    cloud_provider_target: int = 0
+    max_size: int | None = None
+
+
+class _Backoff(Shape, frozen=True):
+    error_code: str = ""
+    error_message: str = ""
+
+
+class _ScaleUp(Shape, frozen=True):
+    status: str = ""
+    backoff_info: _Backoff = _Backoff()
+
+
+class _Group(Shape, frozen=True):
+    name: str = ""
+    health: _Health = _Health()
+    scale_up: _ScaleUp = _ScaleUp()
+
+
+class _Status(Shape, frozen=True):
+    node_groups: tuple[_Group, ...] = ()
+
+
+def decode_status(config_map: StatusConfigMap) -> AutoscalerStatus | None:
+    if config_map.metadata.name != STATUS_NAME:
+        return None
+    text = config_map.data.status
+    if text.lstrip().startswith("Cluster-autoscaler status at"):
+        sections = re.split(r"\n\s*Name:\s*", text.partition("NodeGroups:")[2])[1:]
+        return AutoscalerStatus(tuple(_text_group(section) for section in sections if section))
+    try:
+        status = convert(parse_yaml(text).value, _Status)
+    except BadInputError:
+        # The ConfigMap's existence is the evidence; its groups only add detail.
+        return AutoscalerStatus(())
+    return AutoscalerStatus(tuple(map(_yaml_group, status.node_groups)))
+
+
+def _yaml_group(group: _Group) -> NodeGroup:
+    health, backoff = group.health, group.scale_up.backoff_info
+    return NodeGroup(
+        group.name,
+        health.cloud_provider_target,
+        health.max_size,
+        group.scale_up.status,
+        backoff.error_code,
+        backoff.error_message,
+    )
+
+
+def _text_group(section: str) -> NodeGroup:
+    target = re.search(r"cloudProviderTarget=(\d{1,9})", section)
+    max_size = re.search(r"maxSize=(\d{1,9})", section)
+    scale_up = re.search(r"ScaleUp:\s*(\w+)", section)
+    return NodeGroup(
+        name=section.split()[0],
+        target=int(target[1]) if target else 0,
+        max_size=int(max_size[1]) if max_size else None,
+        scale_up=scale_up[1] if scale_up else "",
+    )
+
+
+STATUS = Source(
+    "",
+    "ConfigMap",
+    "configmaps",
+    StatusConfigMap,
+    decode_status,
+    namespaced=True,
+    only=(STATUS_NAMESPACE, STATUS_NAME),
+    sign="the Cluster Autoscaler's status ConfigMap",
+    is_remembered=True,
+)
+
+
+class ClusterAutoscaler(Platform):
+    name = "the Cluster Autoscaler"
+    sources = (STATUS,)
+
+    def read_node(self, node: NodeObject, record: NodeRecord) -> NodeRecord:
+        is_managed = any(taint.key in TAINTS for taint in node.spec.taints)
+        return record.marked(Trait.AUTOSCALED) if is_managed else record
+
+    def node_groups(self, state: ClusterState) -> Iterable[NodeGroup]:
+        return (group for status in state.all(STATUS).values() for group in status.groups)
+
+    def wrote(self, reason: str, message: str) -> bool:
+        return reason in _REASONS
+
+    def outlook(self, event: Event) -> Outlook | None:
+        if event.reason == "TriggeredScaleUp":
+            return scale_ups.UNDER_WAY
+        otherwise = scale_ups.BACKOFF if event.reason == "FailedScaleUp" else None
+        return scale_ups.meaning_of(event.message) or otherwise
+
+    def group_outlook(self, group: NodeGroup, events: Events) -> Outlook | None:
+        if group.scale_up == "InProgress":
+            return scale_ups.UNDER_WAY
+        if group.scale_up in ("Backoff", "Unhealthy"):
+            return scale_ups.meaning_of(_error(group, events)) or scale_ups.BACKOFF
+        is_full = group.max_size is not None and group.target >= group.max_size
+        return scale_ups.AT_MAXIMUM if is_full else None
+
+
+def _error(group: NodeGroup, events: Events) -> str:
+    if stated := f"{group.error_code} {group.error_message}".strip():
+        return stated
+    # Before 1.30 the status has no error, and only its events do.
+    newest_first = reversed(events("ConfigMap", STATUS_NAMESPACE, STATUS_NAME))
+    return next((e.message for e in newest_first if scale_ups.mentions(e.message, group.name)), "")
+
+
+PLATFORM = ClusterAutoscaler()

@@ -1,0 +1,104 @@
+"""Google Kubernetes Engine: its labels, its ways of sharing a GPU, and what it adds to pods."""
+
+from msgspec.structs import replace
+
+from webhook.decode.base import has_key_under
+from webhook.decode.node import NodeObject
+from webhook.decode.sources import NAMESPACES
+from webhook.model import vendors
+from webhook.model.demand import Demand
+from webhook.model.namespaces import Namespace
+from webhook.model.nodes import CONTAINER_CAP, Node, NodeRecord, Trait
+from webhook.model.selectors import Term, integer
+from webhook.model.tpu import DYNAMIC_SLICE, SKIP_CHECK
+from webhook.model.vendors import NVIDIA_GPU, TPU_TOPOLOGY
+from webhook.model.workload import Workload
+from webhook.platforms.base import Cluster, Platform
+from webhook.platforms.gke.compute_class import (
+    BUILT_IN_CLASSES,
+    COMPUTE_CLASS,
+    COMPUTE_CLASSES,
+    TRAIT,
+)
+from webhook.state import ClusterState
+
+POOL_LABEL = "cloud.google.com/gke-nodepool"
+COUNT = "cloud.google.com/gke-accelerator-count"
+SHARING = "cloud.google.com/gke-gpu-sharing-strategy"
+CLIENTS = "cloud.google.com/gke-max-shared-clients-per-gpu"
+PARTITION = "cloud.google.com/gke-gpu-partition-size"
+DRA_DRIVER_LABELS = tuple(
+    f"cloud.google.com/gke-{name}-dra-driver" for name in ("nvidia-gpu", "gpu", "tpu")
+)
+
+
+class Gke(Platform):
+    name = "GKE"
+    trait = TRAIT
+    sources = pool_sources = (COMPUTE_CLASSES,)
+    pool_labels = (POOL_LABEL,)
+
+    def read_node(self, node: NodeObject, record: NodeRecord) -> NodeRecord:
+        labels = record.labels
+        if record.provider != "gce" and not has_key_under(labels, "cloud.google.com/gke-"):
+            return record
+        if POOL_LABEL in labels:
+            record = record.marked(Trait.ADDS_TOLERATIONS)
+        if any(key in labels for key in DRA_DRIVER_LABELS):
+            record = record.marked(Trait.DRA)
+        # Partitions make the count of whole cards useless.
+        devices = 0 if PARTITION in labels else integer(labels.get(COUNT)) or record.devices
+        replicas = integer(labels.get(CLIENTS)) or 0
+        return replace(record, devices=devices, replicas=replicas).marked(TRAIT)
+
+    def finish_node(self, node: Node) -> Node:
+        strategy = node.labels.get(SHARING)
+        if not strategy:
+            return node
+        clients = integer(node.labels.get(CLIENTS))
+        cards = integer(node.labels.get(COUNT)) or (
+            node.sizes.get(NVIDIA_GPU, 0) // clients if clients else 0
+        )
+        if strategy == "time-sharing" or (strategy == "mps" and cards > 1):
+            node = replace(node, sizes=node.sizes | {CONTAINER_CAP: 1})
+        return replace(node, shared=node.shared | {NVIDIA_GPU})
+
+    def serves(self, resource: str, cluster: Cluster) -> bool:
+        return resource.startswith(vendors.LEGACY_TPU_PREFIX)
+
+    def amend(self, workload: Workload, demand: Demand, cluster: Cluster) -> Demand:
+        if _may_get_a_class(workload, demand, cluster.state) or self.is_waived(demand):
+            demand = replace(demand, gains_labels=True, gains_tolerations=True)
+        if DYNAMIC_SLICE in demand.annotations:
+            selector, *terms = map(_any_topology, (demand.selector, *demand.terms))
+            demand = replace(demand, selector=selector, terms=tuple(terms))
+        return demand
+
+    def doubt_about_selection(self, demand: Demand) -> str:
+        if any(name in BUILT_IN_CLASSES for name in demand.values_of(COMPUTE_CLASS)):
+            return "GKE makes nodes for this compute class on demand"
+        return ""
+
+    def is_waived(self, demand: Demand) -> bool:
+        return demand.annotations.get(SKIP_CHECK) == "true"
+
+
+def _may_get_a_class(workload: Workload, demand: Demand, state: ClusterState) -> bool:
+    if COMPUTE_CLASSES in state.unreadable or "default" in state.all(COMPUTE_CLASSES):
+        return True
+    if demand.requirement_on(COMPUTE_CLASS):
+        return True
+    namespace = state.get(NAMESPACES, workload.subject.namespace)
+    return isinstance(namespace, Namespace) and has_key_under(
+        namespace.labels, "cloud.google.com/default-compute-class"
+    )
+
+
+def _any_topology(term: Term) -> Term:
+    """Nodes get their topology label only when the slice forms."""
+    return tuple(
+        replace(r, operator="NotIn", values=()) if r.key == TPU_TOPOLOGY else r for r in term
+    )
+
+
+PLATFORM = Gke()

@@ -1,0 +1,75 @@
+"""HAMi: a scheduler extender that fits shares of a card from what it writes on the nodes."""
+
+import msgspec
+from msgspec.structs import replace
+
+from webhook.decode.base import Shape, has_key_under
+from webhook.decode.node import NodeObject
+from webhook.model import vendors
+from webhook.model.nodes import NodeRecord
+from webhook.model.selectors import integer
+from webhook.model.vendors import NVIDIA_GPU, is_share_name
+from webhook.platforms.base import Cluster, Platform
+
+_PREFIX = "hami.io/node-"
+_CARDS = f"{_PREFIX}nvidia-register"
+
+
+class _Card(Shape, frozen=True):
+    count: int = 0
+    mode: str = ""
+
+
+class Hami(Platform):
+    name = "HAMi"
+    trait = "hami"
+    node_annotations = (_PREFIX,)
+    schedulers = ("hami-scheduler",)
+
+    def read_node(self, node: NodeObject, record: NodeRecord) -> NodeRecord:
+        if not has_key_under(node.metadata.annotations, _PREFIX):
+            return record
+        cards = _cards(node.metadata.annotations.get(_CARDS, ""))
+        record = replace(record, shares=sum(card.count for card in cards)).marked(self.trait)
+        # A card in MIG mode can give one container several devices.
+        if not cards or any(card.mode == "mig" for card in cards):
+            return record
+        # It registers only the cards that answer.
+        labelled = integer(record.labels.get(f"{NVIDIA_GPU}.count")) or 0
+        return replace(record, container_cap=max(len(cards), labelled))
+
+    def serves(self, resource: str, cluster: Cluster) -> bool:
+        return cluster.has(self.trait) and is_share_name(resource)
+
+    def enforces_limits(self, resource: str, cluster: Cluster) -> bool:
+        return cluster.has(self.trait)
+
+    def doubt_about_name(self, resource: str, is_misspelt: bool, cluster: Cluster) -> str:
+        # It shows only on nodes whose plugin has registered.
+        if is_share_name(resource) and cluster.awaits(NVIDIA_GPU):
+            return "HAMi may serve it on a GPU node that is not up yet"
+        if cluster.has(self.trait) and not is_misspelt and not vendors.is_current(resource):
+            return "HAMi's resource names can be configured"
+        return ""
+
+    def doubt_about_limits(self, keys: tuple[str, ...], cluster: Cluster) -> str:
+        is_unseen = cluster.is_open or cluster.awaits(NVIDIA_GPU) or not cluster.has_accelerators
+        if is_unseen and any(is_share_name(key.removeprefix("limits.")) for key in keys):
+            return "HAMi reads such keys, and may run on GPU nodes that are not up yet"
+        return ""
+
+
+def _cards(register: str) -> list[_Card]:
+    """It writes JSON, or in older releases `id,shares,memory,cores,type,numa,healthy,...:`."""
+    if register.lstrip().startswith("["):
+        try:
+            return msgspec.json.decode(register, type=list[_Card])
+        except (msgspec.MsgspecError, RecursionError):
+            return []
+    rows = [row.split(",") for row in register.split(":") if row]
+    if any(len(row) < 7 for row in rows):
+        return []
+    return [_Card(integer(row[1]) or 0, row[8] if len(row) > 8 else "") for row in rows]
+
+
+PLATFORM = Hami()

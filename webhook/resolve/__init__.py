@@ -1,0 +1,34 @@
+"""From what was written to the pod that will reach the scheduler. Every look-up happens here."""
+
+from msgspec.structs import replace
+
+from webhook.inventory.view import Inventory
+from webhook.model.demand import Demand
+from webhook.model.workload import Workload
+from webhook.platforms import Platform, implementing
+from webhook.resolve.admission import with_admission_defaults, with_runtime_class
+from webhook.resolve.claims import with_claims
+
+_AMENDING = implementing(Platform.amend)
+# What admission does to a pod, in its order. A pod that has been admitted shows it all.
+_ADMISSION = (with_admission_defaults, with_runtime_class)
+
+
+def resolve(workload: Workload, demand: Demand, inventory: Inventory, *, admitted: bool) -> Demand:
+    """`admitted` says that the API server has defaulted and mutated the workload itself."""
+    demand = with_claims(demand, inventory, workload.subject.namespace)
+    demand = as_held(workload, demand, inventory)
+    if workload.is_pod and admitted:
+        return demand
+    for step in _ADMISSION:
+        demand = step(workload, demand, inventory)
+    return demand
+
+
+def as_held(workload: Workload, demand: Demand, inventory: Inventory) -> Demand:
+    """The demand as gates' controllers and platforms will leave it."""
+    if demand.gates:
+        demand = replace(demand, gains_labels=True, gains_tolerations=True)
+    for platform in _AMENDING:
+        demand = platform.amend(workload, demand, inventory)
+    return demand

@@ -1,0 +1,59 @@
+"""What Kubernetes' own admission plugins add to a pod."""
+
+from msgspec.structs import replace
+
+from webhook.decode import sources
+from webhook.inventory.view import Inventory
+from webhook.model.demand import Demand
+from webhook.model.namespaces import Namespace
+from webhook.model.nodes import Trait
+from webhook.model.quantity import is_extended
+from webhook.model.records import RuntimeClass
+from webhook.model.selectors import Requirement
+from webhook.model.taints import NO_SCHEDULE, Toleration
+from webhook.model.workload import Workload
+
+_PLAIN_NAMESPACE = Namespace()
+
+
+def namespace_of(name: str, inventory: Inventory) -> Namespace:
+    return inventory.state.all(sources.NAMESPACES).get(name, _PLAIN_NAMESPACE)
+
+
+def with_admission_defaults(workload: Workload, demand: Demand, inventory: Inventory) -> Demand:
+    defaults = namespace_of(workload.subject.namespace, inventory)
+    tolerations = demand.tolerations + defaults.tolerations
+    # No API shows whether ExtendedResourceToleration is on, so a template gets the benefit of
+    # the doubt: its pods will show the truth.
+    if not workload.is_pod or inventory.has(Trait.ADDS_TOLERATIONS):
+        devices = filter(is_extended, demand.resources)
+        tolerations += tuple(Toleration(name, "Exists", effect=NO_SCHEDULE) for name in devices)
+    return replace(
+        demand, tolerations=tolerations, gains_labels=demand.gains_labels or defaults.has_selector
+    )
+
+
+def with_runtime_class(workload: Workload, demand: Demand, inventory: Inventory) -> Demand:
+    if not demand.runtime_class:
+        return demand
+    runtime = inventory.state.get(sources.RUNTIME_CLASSES, demand.runtime_class)
+    if not isinstance(runtime, RuntimeClass):
+        return replace(demand, gains_labels=True, gains_tolerations=True)
+    field = f"{demand.field}.runtimeClassName"
+    origin = f"RuntimeClass {demand.runtime_class}, scheduling.nodeSelector"
+    stated = {(r.key, r.values) for r in demand.selector}
+    added = [
+        Requirement(key, "In", (value,), field, origin)
+        for key, value in runtime.selector.items()
+        if (key, (value,)) not in stated
+    ]
+    resources = demand.resources.copy()
+    for name, amount in runtime.overhead.items():
+        if amount and not demand.has_overhead:
+            resources[name] = resources.get(name, 0) + amount
+    return replace(
+        demand,
+        resources=resources,
+        selector=(*demand.selector, *added),
+        tolerations=demand.tolerations + runtime.tolerations,
+    )
