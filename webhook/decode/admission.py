@@ -32,6 +32,7 @@ def decode_runtime_class(runtime_class: RuntimeClassObject) -> RuntimeClass:
         runtime_class.scheduling.node_selector,
         runtime_class.scheduling.tolerations,
         amounts(runtime_class.overhead.pod_fixed, "overhead.podFixed"),
+        runtime_class.metadata.releases,
     )
 
 

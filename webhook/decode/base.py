@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from webhook.model.errors import wrong_type
+from webhook.model.releases import releases_of
 from webhook.model.workload import Owner, Subject
 
 Json = dict[str, Any]
@@ -51,6 +52,10 @@ class Metadata(Shape, frozen=True):
     @property
     def owners(self) -> tuple[Owner, ...]:
         return tuple(reference.owner for reference in self.owner_references)
+
+    @property
+    def releases(self) -> tuple[str, ...]:
+        return releases_of(self.labels, self.annotations)
 
     def subject(self, kind: str, default_namespace: str) -> Subject:
         return Subject(

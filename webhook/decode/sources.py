@@ -8,6 +8,7 @@ from msgspec import Struct
 from webhook.decode import admission, dra
 from webhook.decode.base import Object
 from webhook.model.records import Record
+from webhook.model.releases import RELEASE_ANNOTATIONS
 
 R = TypeVar("R", covariant=True)
 
@@ -22,7 +23,7 @@ class Source(Struct, Generic[R], frozen=True, eq=False):
     namespaced: bool = False
     # Prefixes of the annotations that `decode` reads; a snapshot keeps no others.
     annotations: tuple[str, ...] = ()
-    # Namespace and name, where a single object is wanted.
+    # Namespace and name, where a single object is wanted. An empty namespace is every one.
     only: tuple[str, str] | None = None
     # What one of its objects is called as evidence that the cluster can grow, if it is that.
     sign: str = ""
@@ -33,7 +34,9 @@ class Source(Struct, Generic[R], frozen=True, eq=False):
 
     @property
     def name(self) -> str:
-        return f"{self.plural}.{self.group}" if self.group else self.plural
+        """Unique among sources. Snapshots and metrics use it, so format 1's keep theirs."""
+        kind = f"{self.plural}.{self.group}" if self.group else self.plural
+        return f"{kind}/{self.only[1]}" if self.only and self.since_format > 1 else kind
 
     def key(self, obj: Object, default_namespace: str = "default") -> str:
         metadata = obj.metadata
@@ -58,6 +61,7 @@ RUNTIME_CLASSES = Source(
     "runtimeclasses",
     admission.RuntimeClassObject,
     admission.decode_runtime_class,
+    annotations=RELEASE_ANNOTATIONS,
 )
 DEVICE_CLASSES = Source(
     _DRA, "DeviceClass", "deviceclasses", dra.DeviceClassObject, dra.decode_device_class

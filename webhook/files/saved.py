@@ -68,7 +68,7 @@ class SavedCluster:
 
     def omits(self, source: Source[Any]) -> bool:
         """Whether nobody saved this kind, so that its absence says nothing."""
-        if self._items.get((source.group, source.kind)):
+        if self._items_of(source):
             return False
         if not self.is_snapshot:
             return True
@@ -84,7 +84,13 @@ class SavedCluster:
         # Whoever saves nodes alone is taken to have none of the kinds that format 1 knew.
         if self.omits(source) and (self.is_snapshot or source.since_format > 1):
             raise NotCapturedError(f"{self.name} doesn't hold the cluster's {source.name}")
-        return iter(self._items.get((source.group, source.kind), ()))
+        return iter(self._items_of(source))
+
+    def _items_of(self, source: Source[Any]) -> list[Raw | Json]:
+        items = self._items.get((source.group, source.kind), [])
+        if source.only is None:
+            return items
+        return [item for item in items if _name_of(item) == source.only[1]]
 
     def _read_json_list(self, text: str | bytes) -> bool:
         """The fast way, which leaves each item undecoded until its kind is wanted."""
@@ -111,6 +117,11 @@ class SavedCluster:
                     raise document.error(error) from None
             for obj in objects:
                 self._items[type_of(obj)].append(obj)
+
+
+def _name_of(item: Raw | Json) -> object:
+    metadata = (msgspec.json.decode(item) if isinstance(item, Raw) else item).get("metadata")
+    return metadata.get("name") if isinstance(metadata, dict) else None
 
 
 def _plain_json(path: str) -> bytes:

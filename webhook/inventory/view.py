@@ -148,6 +148,12 @@ class Inventory:
         return [(shapes, members) for shapes, members in pairs if members]
 
     @cached_property
+    def pools_by_release(self) -> dict[str, str]:
+        """For each release that has a pool, the name of one."""
+        pools = self.index.pools.values()
+        return {release: pool.name for pool, _ in pools for release in pool.releases}
+
+    @cached_property
     def on_request(self) -> dict[str, Nodes]:
         """By label, the pools that grow only for a pod that selects on it."""
         found: dict[str, Nodes] = {}

@@ -7,6 +7,7 @@ from webhook.inventory.view import Inventory
 from webhook.model.kinds import LOCAL_MANAGERS
 from webhook.model.nodes import Trait
 from webhook.model.quantity import is_extended
+from webhook.model.releases import releases_of
 from webhook.model.vendors import is_adapter
 from webhook.model.workload import Quota, Workload
 from webhook.platforms import KNOWN_SCHEDULERS, PLATFORMS, Platform, implementing
@@ -57,6 +58,22 @@ def doubt_about(
         or next(filter(None, (_about_the_pods(rule, fit) for fit in fits.values())), "")
         or (_about_the_nodes(rule, fits, inventory) if finding.rests_on_nodes else "")
     )
+
+
+def doubt_about_the_release(
+    finding: Finding, obj: Workload | Quota, fits: dict[str, Fit], inventory: Inventory
+) -> str:
+    """One commit may be raising both the workload and what rules it out."""
+    limits = list(finding.limits)
+    if finding.rests_on_nodes:
+        limits += (limit for fit in fits.values() for limit in fit.demand.limits)
+    for release in releases_of(obj.subject.labels, obj.subject.annotations):
+        names = [limit.name for limit in limits if release in limit.releases]
+        if finding.rests_on_nodes and release in inventory.pools_by_release:
+            names.append(f"the pool {inventory.pools_by_release[release]}")
+        if names:
+            return f"{names[0]} also belongs to {release}, which may be about to change it"
+    return ""
 
 
 def _about_the_workload(workload: Workload, inventory: Inventory) -> str:

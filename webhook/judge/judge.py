@@ -165,6 +165,9 @@ def _weigh(
     refuses = inventory.config.rules.get(rule.id, rule.at_most) == "deny"
     if refuses and not why:
         why = doubt.doubt_about(rule, finding, obj, found.fits, inventory)
+        # `check` sees the whole release at once, and the webhook one object at a time.
+        if not why and context.admitted:
+            why = doubt.doubt_about_the_release(finding, obj, found.fits, inventory)
         why = why or ("the object had this fault before the update" if is_old else "")
     return _judged(rule, finding, "deny" if refuses and not why else "warn", why)
 

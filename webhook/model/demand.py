@@ -7,6 +7,7 @@ from msgspec import Struct
 from webhook.model.lookup import Absent, Unknown
 from webhook.model.quantity import Quantity, is_extended
 from webhook.model.records import Claim
+from webhook.model.releases import Limit
 from webhook.model.selectors import Requirement, Term
 from webhook.model.taints import Taint, Toleration
 
@@ -62,6 +63,8 @@ class Demand(Struct, frozen=True):
     # Something will add selectors or tolerations before the pod is scheduled.
     gains_labels: bool = False
     gains_tolerations: bool = False
+    # The other objects that have added to it.
+    limits: tuple[Limit, ...] = ()
 
     @property
     def placement(self) -> tuple[object, ...]:

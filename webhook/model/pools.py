@@ -17,6 +17,7 @@ class Pool(Struct, frozen=True):
     totals: dict[str, int] = {}
     # A label that a pod must select for the pool to grow at all.
     requested_by: str = ""
+    releases: tuple[str, ...] = ()
 
     def reshaped(self, change: Callable[[Node], Node]) -> "Pool":
         return replace(self, shapes=tuple(map(change, self.shapes)))

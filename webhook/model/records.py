@@ -10,6 +10,7 @@ class RuntimeClass(Struct, frozen=True):
     selector: dict[str, str]
     tolerations: tuple[Toleration, ...]
     overhead: dict[str, int]
+    releases: tuple[str, ...] = ()
 
 
 class NodeGroup(Struct, frozen=True):

@@ -7,6 +7,7 @@ from webhook.decode.sources import Source
 from webhook.model.nodes import ADAPTERS, ANY_LABEL, NATIVE, WELL_KNOWN, Node, Trait
 from webhook.model.pools import Pool
 from webhook.model.quantity import CPU, MEMORY, STORAGE, Quantity, amounts
+from webhook.model.releases import RELEASE_ANNOTATIONS
 from webhook.model.selectors import integer
 from webhook.model.taints import Taint
 from webhook.model.vendors import NVIDIA_GPU, VENDORS
@@ -73,7 +74,7 @@ def decode_machine_group(group: MachineGroup) -> Pool | None:
         unsized=frozenset((NATIVE, ADAPTERS, *unstated)),
         unlabelled=frozenset((ANY_LABEL,)),
     )
-    return Pool(known.name, (known, possible), integer(max_size))
+    return Pool(known.name, (known, possible), integer(max_size), releases=group.metadata.releases)
 
 
 def _items(notes: dict[str, str], name: str) -> list[str]:
@@ -94,7 +95,7 @@ def _source(group: str, kind: str) -> Source[Pool]:
         MachineGroup,
         decode_machine_group,
         namespaced=True,
-        annotations=ANNOTATIONS,
+        annotations=(*ANNOTATIONS, *RELEASE_ANNOTATIONS),
         sign=f"an autoscaled {kind}",
         is_remembered=True,
     )

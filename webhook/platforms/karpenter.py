@@ -19,6 +19,7 @@ from webhook.model.activity import Event
 from webhook.model.nodes import NATIVE, WELL_KNOWN, Node, NodeRecord, Trait
 from webhook.model.pools import Pool
 from webhook.model.quantity import Quantity, amounts, is_extended
+from webhook.model.releases import RELEASE_ANNOTATIONS
 from webhook.model.selectors import Requirement, integer, satisfiable
 from webhook.model.taints import Taint
 from webhook.platforms import scale_ups
@@ -138,7 +139,7 @@ def decode_node_pool(pool: NodePool) -> Pool:
     )
     if skipped or not visible:
         node = node.marked(Trait.SPECULATIVE)
-    return Pool(node.name, (node,), max_nodes, limits)
+    return Pool(node.name, (node,), max_nodes, limits, releases=pool.metadata.releases)
 
 
 def _device_bound(resource: str, stated: list[Requirement]) -> int | None:
@@ -187,6 +188,7 @@ NODE_POOLS = Source(
     "nodepools",
     NodePool,
     decode_node_pool,
+    annotations=RELEASE_ANNOTATIONS,
     sign="a Karpenter NodePool",
     is_remembered=True,
 )

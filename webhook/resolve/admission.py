@@ -9,6 +9,7 @@ from webhook.model.namespaces import Namespace
 from webhook.model.nodes import Trait
 from webhook.model.quantity import is_extended
 from webhook.model.records import RuntimeClass
+from webhook.model.releases import Limit
 from webhook.model.selectors import Requirement
 from webhook.model.taints import NO_SCHEDULE, Toleration
 from webhook.model.workload import Workload
@@ -56,4 +57,8 @@ def with_runtime_class(workload: Workload, demand: Demand, inventory: Inventory)
         resources=resources,
         selector=(*demand.selector, *added),
         tolerations=demand.tolerations + runtime.tolerations,
+        limits=(
+            *demand.limits,
+            Limit(f"the RuntimeClass {demand.runtime_class}", runtime.releases),
+        ),
     )

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from webhook.fit.fit import Fit
 from webhook.inventory.view import Inventory
+from webhook.model.releases import Limit
 from webhook.model.workload import Workload
 from webhook.platforms import Platform
 
@@ -30,6 +31,8 @@ class Finding(Struct, frozen=True):
     is_misspelling: bool = False
     # The pod sets that a workload rule's finding concerns.
     pod_sets: tuple[str, ...] = ()
+    # The classes, queues or quotas that rule the object out. Pools go with `rests_on_nodes`.
+    limits: tuple[Limit, ...] = ()
 
 
 class Basis(Enum):

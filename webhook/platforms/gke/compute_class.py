@@ -7,6 +7,7 @@ from webhook.decode.sources import Source
 from webhook.model import vendors
 from webhook.model.nodes import ADAPTERS, NATIVE, WELL_KNOWN, Node, Trait
 from webhook.model.pools import Pool
+from webhook.model.releases import RELEASE_ANNOTATIONS
 
 COMPUTE_CLASS = "cloud.google.com/compute-class"
 # GKE supplies these without an object.
@@ -66,7 +67,7 @@ def decode_compute_class(compute_class: ComputeClass) -> Pool:
     name = compute_class.metadata.name
     labels = spec.node_pool_config.node_labels | {COMPUTE_CLASS: name}
     shapes = tuple(_node(name, labels, priority) for priority in priorities)
-    return Pool(name, shapes, requested_by=COMPUTE_CLASS)
+    return Pool(name, shapes, requested_by=COMPUTE_CLASS, releases=compute_class.metadata.releases)
 
 
 def _node(name: str, class_labels: dict[str, str], priority: Priority) -> Node:
@@ -103,6 +104,7 @@ COMPUTE_CLASSES = Source(
     "computeclasses",
     ComputeClass,
     decode_compute_class,
+    annotations=RELEASE_ANNOTATIONS,
     sign="a GKE ComputeClass",
     is_remembered=True,
 )
