@@ -95,6 +95,24 @@ rules:
     - list
     - watch
   - apiGroups:
+    - ""
+    resourceNames:
+    - cluster-autoscaler-status
+    resources:
+    - configmaps
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - coordination.k8s.io
+    resourceNames:
+    - cluster-autoscaler
+    resources:
+    - leases
+    verbs:
+    - list
+    - watch
+  - apiGroups:
     - karpenter.sh
     resources:
     - nodepools

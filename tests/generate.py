@@ -4,7 +4,8 @@ from tests.notation import GPU, container, expression, node, obj, pod, required
 
 MIG = "nvidia.com/mig-1g.10gb"
 DEVICES = (GPU, GPU, GPU, GPU, "amd.com/gpu", MIG)
-MODELS = ("nvidia-a100", "nvidia-h100", "nvidia-l4")
+MEMORY = {"nvidia-a100": 40, "nvidia-h100": 80, "nvidia-l4": 24}
+MODELS = tuple(MEMORY)
 LABELS = {"zone": ("a", "b", "c"), "disk": ("ssd", "hdd"), "vram": ("16", "40", "80", "40Gi")}
 TAINTS = (
     "nvidia.com/gpu=present:NoSchedule",

@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 from webhook.model import vendors
 from webhook.model.errors import BadInputError, wrong_type
 from webhook.model.kinds import KINDS, Kind
+from webhook.model.machines import MachineType
 from webhook.model.quantity import Quantity, amounts, is_extended, is_native, milli
 from webhook.model.spelling import by_likeness
 from webhook.model.taints import Taint
@@ -72,6 +73,8 @@ class Config(_Section, frozen=True, dict=True):
     fix: bool = False
     events: bool = True
     stale_after_seconds: Annotated[int, Meta(ge=3)] = 300
+    schedulers: tuple[str, ...] = ()
+    machine_types: tuple[MachineType, ...] = ()
 
     @cached_property
     def ceilings(self) -> dict[str, int]:
@@ -120,6 +123,10 @@ def parse_config(data: object, rule_ids: Collection[str]) -> Config:
         _check_sizes(pool.allocatable, f"pools[{i}].allocatable")
         if any(other.name == pool.name for other in config.pools[:i]):
             raise BadInputError(f"two pools are named {pool.name}", f"pools[{i}].name")
+    for i, row in enumerate(config.machine_types):
+        if not is_extended(row.resource):
+            at = f"machineTypes[{i}].resource"
+            raise BadInputError("not a device's name, such as nvidia.com/gpu", at)
     return config
 
 

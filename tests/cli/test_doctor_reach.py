@@ -6,7 +6,7 @@ from tests.notation import GPU, HAMI, TPU, cluster, node, nodes, obj, pod, tpu_h
 from webhook.cli.checkup.reach import inventory_checks, reaches
 
 FIXED = nodes(2, model="a100", gpu=4)
-CLOUD = nodes(2, model="a100", gpu=4, provider="aws")
+CLOUD = nodes(2, model="a100", gpu=4, provider="openstack")
 BLANK = node("blank", labels={"nvidia.com/gpu.present": "true"})
 FAULTS = {
     "exceeds-node": pod(gpu=16),
@@ -78,5 +78,5 @@ def test_a_node_of_unknown_size_is_named_as_what_holds_back_a_refusal():
 
 def test_an_open_inventory_comes_with_its_evidence_and_a_remedy():
     (check,) = inventory_checks(cluster(CLOUD).inventory)
-    assert (check.status, check.message) == ("warn", "2 nodes, open: aws:// provider ids")
+    assert (check.status, check.message) == ("warn", "2 nodes, open: openstack:// provider ids")
     assert "maxPerNode" in check.fix

@@ -64,7 +64,7 @@ def test_pools_at_zero_and_the_reason_for_an_open_inventory_are_shown(tmp_path):
     karpenter = node_pool(expression("karpenter.k8s.aws/instance-gpu-name", "In", "t4"), name="t4")
     path = saved(tmp_path, node(), karpenter, autoscaler_status(node_group("spot")))
     text = " ".join(inventory(path, "--config", config).split())
-    assert "Pool h100, at zero, up to 4 nodes each node: 8 nvidia.com/gpu" in text
+    assert "Pool h100, at zero, up to 4 nodes largest pod: 8 nvidia.com/gpu" in text
     assert "Pool t4, at zero" in text
     assert "Node groups at zero, of unknown shape: spot" in text
     assert "The inventory is open" in text

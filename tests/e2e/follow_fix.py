@@ -2,17 +2,20 @@
 
 import copy
 import re
+from itertools import product
 
 import yaml
 
-from tests.generate import OVERHEAD
+from tests.generate import DEVICES, MEMORY, OVERHEAD
 from tests.notation import taint
 from webhook.model.quantity import milli
 
 
 def options(finding):
     """The fix's alternatives; none if it names no value to use."""
-    if finding.fix.startswith("remove it") or finding.fix.endswith("on nodes that have it"):
+    if finding.fix.startswith(("remove it", "add a node")) or finding.fix.endswith(
+        "on nodes that have it"
+    ):
         return []
     return [re.sub(r" \(\d+ nodes?.*\)$", "", each) for each in finding.fix.split(", or ")]
 
@@ -30,6 +33,28 @@ def follow(pod, steps):
         for listed in term.values():
             listed[:] = [each for each in listed if each]
     return pod
+
+
+def better_than(pod, mended, cluster):
+    """The mended pod with a vendor or model that its author would rather have had."""
+    was, now = (each["spec"].get("nodeSelector", {}).get("accelerator") for each in (pod, mended))
+    if was in MEMORY and now in MEMORY and was != now:
+        enough = min(MEMORY[was], MEMORY[now] + 1)
+        is_lower = MEMORY[now] < MEMORY[was]
+        for model in [m for m in MEMORY if m == was or (is_lower and MEMORY[m] >= enough)]:
+            other = copy.deepcopy(mended)
+            other["spec"] |= {"nodeSelector": {"accelerator": model}, "affinity": {}}
+            yield other
+    before, after = ({n for side in _sides(p["spec"]) for n in side} for p in (pod, mended))
+    for old, new in product(before - after, after - before):
+        domain = old.partition("/")[0]
+        if old in DEVICES and not new.startswith(domain):
+            offered = {name for each in cluster for name in each["status"]["capacity"]}
+            for name in sorted(n for n in offered - after if n.startswith(domain)):
+                other = copy.deepcopy(mended)
+                _set_total(other["spec"], new, None)
+                _set_total(other["spec"], name, "1")
+                yield other
 
 
 def _follow(spec, finding, words):

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from tests.e2e.follow_fix import follow, options
+from tests.e2e.follow_fix import better_than, follow, options
 from tests.e2e.scheduler import Scheduler
 from tests.generate import DEVICES, RUNTIME_CLASS, random_cluster, random_node, random_pod
 from tests.notation import (
@@ -74,9 +74,19 @@ def test_we_agree_with_the_scheduler_and_our_fixes_work(plane, scheduler):
                 mended = follow(manifest, steps)
                 assert scheduler.place(mended), (steps, manifest, mended, cluster)
                 tally["fixes followed"] += 1
+                tally["followed together"] += len(steps) > 1
+                if len(steps) == 1:
+                    for better in better_than(manifest, mended, cluster):
+                        assert not scheduler.place_tolerating_all(better), (
+                            steps,
+                            manifest,
+                            cluster,
+                        )
+                        tally["better ones tried"] += 1
     print(dict(tally))
     assert min(tally["allow"], tally["warn"], tally["deny"]) > POD_COUNT // 50
     assert tally["fixes followed"] > POD_COUNT // 3
+    assert min(tally["followed together"], tally["better ones tried"]) > 0
 
 
 def sicken(rng, healthy):

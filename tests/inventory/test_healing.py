@@ -61,8 +61,8 @@ L4 = PRESENT | {PRODUCT: "NVIDIA-L4", "nvidia.com/gpu.count": "8"}
         ),
         "the labeller has run": (
             {"gpu": 8, "labels": L4},
-            pod(gpu=1, select={PRODUCT: "H100"}),
-            ["deny no-matching-node"],
+            pod(gpu=8, select={PRODUCT: "H100"}),
+            TOO_LARGE,
         ),
         "there is no labeller": (
             {"gpu": 8},

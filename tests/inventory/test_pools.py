@@ -75,13 +75,13 @@ def test_karpenter_makes_the_first_gpu_node():
         "a GPU pool of unknown size": (node_pool(NVIDIA), pod(gpu=8), []),
         "shown by its family": (node_pool(expression(f"{AWS}family", "In", "p5")), pod(gpu=8), []),
         "shown by its taint": (node_pool(taints=[GPU]), deployment(gpu=8), []),
-        "a general pool is only doubt": (node_pool(), pod(gpu=8), MAYBE),
-        "so is one that isn't ready": (
+        "a general pool has every type": (node_pool(), pod(gpu=8), []),
+        "one that isn't ready is only doubt": (
             node_pool(NVIDIA) | {"status": {"conditions": [{"type": "Ready", "status": "False"}]}},
             pod(gpu=8),
             MAYBE,
         ),
-        "a pool without GPUs is neither": (
+        "a pool without GPUs is none": (
             node_pool(expression(f"{AWS}gpu-count", "DoesNotExist")),
             pod(gpu=8),
             TOO_LARGE,
@@ -97,7 +97,7 @@ def test_karpenter_makes_the_first_gpu_node():
             TOO_LARGE,
         ),
         "above Lte": (node_pool(expression(f"{AWS}gpu-count", "Lte", "4")), pod(gpu=5), TOO_LARGE),
-        "Gt has no top": (node_pool(expression(f"{AWS}gpu-count", "Gt", "0")), pod(gpu=200), []),
+        "Gt has no top": (node_pool(expression(f"{AWS}gpu-count", "Gt", "0")), pod(gpu=200), MAYBE),
         "above the limit": (node_pool(NVIDIA, limits={GPU: 4}), pod(gpu=8), TOO_LARGE),
         "a static pool at zero": (node_pool(NVIDIA, replicas=0), pod(gpu=8), TOO_LARGE),
         "another maker": (
@@ -227,7 +227,5 @@ def test_a_bound_on_any_vendors_gpus_suggests_no_vendor_that_may_not_come():
     where = cluster(
         node(), node_pool(expression(f"{AWS}gpu-count", "In", "1")), inventory="complete"
     )
-    assert (
-        where.judge(pod(asks={"aws.amazon.com/neuron": 1})).findings[0].fix
-        == "use nvidia.com/gpu (1 pool)"
-    )
+    assert where.judge(pod(asks={"nvidia.com/gpus": 1})).findings[0].fix == "use nvidia.com/gpu"
+    assert where.judge(pod(asks={"aws.amazon.com/neuron": 1})).findings[0].fix.startswith("remove")

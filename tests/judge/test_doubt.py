@@ -69,7 +69,7 @@ def runtime_class(**rest):
             ),
             "an autoscaler manages",
         ),
-        "Karpenter": (cluster(FOUR, node_pool()), "a Karpenter NodePool"),
+        "Karpenter": (cluster(FOUR, node_pool(limits={GPU: 4})), "a Karpenter NodePool"),
         "a virtual node": (
             cluster(FOUR, node("v", labels={"type": "virtual-kubelet"})),
             "a virtual node",

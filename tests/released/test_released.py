@@ -75,6 +75,11 @@ def test_every_name_imports_from_its_path_and_takes_its_arguments(release):
 def test_no_flag_key_rule_route_or_metric_is_gone(release, part):
     now = today(release)[part]
     gone = {name: set(had) - set(now.get(name, ())) for name, had in surface(release)[part].items()}
+    # A resource's name in a map is a result, not a key.
+    gone = {
+        name: {w for w in words if not re.search(r"perNode\..*/", w)}
+        for name, words in gone.items()
+    }
     assert {name: words for name, words in gone.items() if words} == {}
 
 

@@ -160,7 +160,7 @@ def test_silent(where, manifest):
     ],
 )
 def test_every_type_knows_its_shapes(tpu_type, right, wrong):
-    gke = cluster(node(provider="gce"))
+    gke = cluster(node(provider="gce", labels={GKE_POOL: "default"}))
 
     def refusals(chips, topology):
         return [
@@ -191,7 +191,7 @@ def test_a_pool_at_zero_that_the_autoscaler_lists_is_known():
     decision = cluster(tpu_hosts(4, "4x4"), status).judge(
         tpu_job(pods=4, select={GKE_POOL: "slice-b"})
     )
-    assert found(decision) == ["warn no-matching-node"]
+    assert found(decision) == []
 
 
 def test_the_anti_affinity_in_the_fix_ends_the_slice_deadlock():

@@ -49,13 +49,13 @@ def test_a_current_name_is_never_a_sure_misspelling(name):
             {"nvidia.com/gpu.shared": 4},
             {},
             {GPU: 1},
-            "use nvidia.com/gpu.shared (1 node)",
+            "use nvidia.com/gpu.shared (1 node; parts of a card, not whole ones)",
         ),
         "fully partitioned": (
             {GPU: 0, "nvidia.com/mig-1g.10gb": 7},
             MIXED,
             {GPU: 1},
-            "use nvidia.com/mig-1g.10gb (1 node)",
+            "use nvidia.com/mig-1g.10gb (1 node; parts of a card, not whole ones)",
         ),
         "another profile": (
             {"nvidia.com/mig-1g.10gb": 7, GPU: 1},
@@ -67,7 +67,7 @@ def test_a_current_name_is_never_a_sure_misspelling(name):
             {"amd.com/gpu": 2},
             {},
             {GPU: 4},
-            "use amd.com/gpu and ask for 2 or fewer",
+            "use amd.com/gpu and ask for 2 or fewer (1 node; another vendor's, which the image must support)",
         ),
         "a successor": (
             {"aws.amazon.com/neuron": 2},

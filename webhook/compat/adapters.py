@@ -13,14 +13,16 @@ from webhook.fit import fit
 from webhook.inventory import view
 from webhook.inventory.bitsets import Nodes
 from webhook.inventory.index import Index
-from webhook.inventory.pools import configured, with_platforms
+from webhook.inventory.pools import configured, with_declared, with_platforms
 from webhook.model.demand import ClaimRef, Demand
 from webhook.model.nodes import CONTAINER_CAP, Node, Trait
 from webhook.model.records import Claim, Present, Slice
 from webhook.model.selectors import integer
 from webhook.model.vendors import NVIDIA_GPU
 from webhook.model.workload import Workload
-from webhook.platforms import karpenter, kueue
+from webhook.platforms import kueue
+from webhook.platforms.karpenter.machines import overlaid
+from webhook.platforms.karpenter.node_pool import POOL_LABEL, Overlay
 from webhook.resolve.claims import with_claims
 from webhook.state import ClusterState
 
@@ -79,14 +81,10 @@ def updated(self: Index, changes: Mapping[Hashable, Node | None]) -> Index:
     )
 
 
-def pool_nodes(
-    discovered: Iterable[Node], overlays: list[karpenter.Overlay], config: Config
-) -> list[Node]:
-    found = [
-        as_pool([karpenter.overlaid(n, overlays) if karpenter.POOL_LABEL in n.labels else n])
-        for n in discovered
-    ]
-    return [shape for pool in configured(found, config) for shape in shapes_of(pool)]
+def pool_nodes(discovered: Iterable[Node], overlays: list[Overlay], config: Config) -> list[Node]:
+    found = [as_pool([overlaid(n, overlays) if POOL_LABEL in n.labels else n]) for n in discovered]
+    pools = (configured(pool, config) for pool in with_declared(found, config))
+    return [shape for pool in pools if pool for shape in shapes_of(pool)]
 
 
 def with_sharing(node: Node, hami_cards: int = 0) -> Node:

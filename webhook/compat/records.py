@@ -14,11 +14,12 @@ from webhook.model import namespaces, nodes
 from webhook.model.pools import Pool
 from webhook.model.selectors import Requirement
 from webhook.model.taints import Taint, Toleration
-from webhook.platforms import gke, hami, karpenter, vcluster, volcano
+from webhook.platforms import gke, hami, vcluster, volcano
 from webhook.platforms.gke.compute_class import COMPUTE_CLASS
+from webhook.platforms.karpenter.providers import COUNT_LABELS
 from webhook.rules import rule
 
-CLOUD_COUNT_LABELS = (gke.COUNT, *karpenter.COUNT_LABELS)
+CLOUD_COUNT_LABELS = (gke.COUNT, *COUNT_LABELS)
 _DEFAULT_CLASS = "cloud.google.com/default-compute-class"
 
 

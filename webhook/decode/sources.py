@@ -38,6 +38,11 @@ class Source(Struct, Generic[R], frozen=True, eq=False):
         kind = f"{self.plural}.{self.group}" if self.group else self.plural
         return f"{kind}/{self.only[1]}" if self.only and self.since_format > 1 else kind
 
+    @property
+    def may_be_ungranted(self) -> bool:
+        """An installation that was upgraded without new permissions can't read it."""
+        return self.since_format > 1
+
     def key(self, obj: Object, default_namespace: str = "default") -> str:
         metadata = obj.metadata
         if not self.namespaced:

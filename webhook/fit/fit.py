@@ -3,17 +3,21 @@
 The demand comes resolved: the fit compares it with the index, and looks nothing up.
 """
 
+from functools import cached_property, partial
+
 from webhook.fit.claims import fit_claims
 from webhook.fit.filters import all_of, selected_by, untolerated
 from webhook.fit.reasons import NotAdvertising, Step, Unavailable, Unhealthy
 from webhook.inventory.bitsets import EVERY, Nodes
 from webhook.inventory.names import meant_by
+from webhook.inventory.unseen import shares_per_card
 from webhook.inventory.view import Inventory
 from webhook.model.demand import Demand
 from webhook.model.nodes import DRA_DEVICES, Trait
 from webhook.model.quantity import is_extended, is_native
 from webhook.model.selectors import HOSTNAME, NODE_NAME, Requirement
 from webhook.model.taints import NodeState
+from webhook.model.vendors import NVIDIA_GPU
 
 
 class Fit:
@@ -21,10 +25,13 @@ class Fit:
         self.demand = demand
         self.inventory = inventory
         self.namespace = namespace
-        index = inventory.index
-        eligible = self._eligible()
-        self.candidates: Nodes = eligible & inventory.known
+        self._filter(self.eligible & inventory.known)
+        if inventory.machine_types and not self.is_possible and self._may_use_machine_types():
+            self._try_machine_types()
 
+    def _filter(self, candidates: Nodes) -> None:
+        demand, inventory, index = self.demand, self.inventory, self.inventory.index
+        self.candidates = candidates
         # What is compared with nodes' sizes, and the names that nothing offers, each with the
         # name that it is a sure misspelling of.
         self.needs: dict[str, int] = {}
@@ -38,8 +45,8 @@ class Fit:
         ]
 
         # The filters, in the order of `Step`.
-        self.matching: Nodes = selected_by(demand, index.matching) & self.candidates
-        self.sized: Nodes = index.holding(self.needs, self.candidates)
+        self.matching: Nodes = selected_by(demand, index.matching) & candidates
+        self.sized: Nodes = self.large_enough(candidates) & ~index.trait(Trait.OVER_LIMIT)
         self.holding: Nodes = self.matching & self.sized
         self.claimed = fit_claims(demand, inventory, self.holding)
         self.reaching: Nodes = self.claimed.nodes
@@ -47,8 +54,92 @@ class Fit:
         self.repelling = [] if demand.gains_tolerations else untolerated(demand, lasting)
         # Nodes that could take the pod if they were healthy and empty.
         self.placeable: Nodes = self.tolerated(self.holding & self.reaching)
-        # Pools that might, though they don't show it.
-        self.speculative = self._speculative(eligible & index.trait(Trait.POOL) & ~self.holding)
+
+    def _may_use_machine_types(self) -> bool:
+        unseen = self.inventory.unseen
+        if not (self.inventory.is_open and unseen.names_a_machine(self.demand)):
+            return False
+        return unseen.are_grown or not self.matching
+
+    def _try_machine_types(self) -> None:
+        """The machine that the pod names takes it if an autoscaler is at work, or rules it out."""
+        visible = self.candidates
+        self._filter(visible | self._likely_machine_types(at_zero=True))
+        if self.holding and not self.inventory.unseen.are_grown:
+            self._filter(visible)
+
+    def _likely_machine_types(self, *, at_zero: bool) -> Nodes:
+        is_likely = partial(self.inventory.unseen.are_likely_to_meet, at_zero=at_zero)
+        likely = selected_by(self.demand, lambda r: EVERY if is_likely(r) else 0)
+        return likely & self.inventory.machine_types
+
+    @cached_property
+    def can_have_more(self) -> bool:
+        """Whether an autoscaler is at work that may bring more machines such as the pod names."""
+        inventory = self.inventory
+        if not (inventory.machine_types and inventory.is_open and inventory.unseen.are_grown):
+            return False
+        named = self._likely_machine_types(at_zero=False)
+        named &= selected_by(self.demand, inventory.index.matching)
+        return inventory.unseen.names_a_machine(self.demand) and bool(self.large_enough(named))
+
+    def large_enough(self, among: Nodes) -> Nodes:
+        for name, amount in self.needs.items():
+            among &= self.at_least(name, amount)
+        return among
+
+    def at_least(self, resource: str, amount: int) -> Nodes:
+        """As the index's, with a machine type's cards cut up as the pod's selection asks."""
+        index = self.inventory.index
+        nodes = index.at_least(resource, amount)
+        if resource == NVIDIA_GPU and index.trait(Trait.NOMINAL) and self.shares > 1:
+            cards = -(-amount // self.shares)
+            nodes |= index.at_least(resource, cards) & index.trait(Trait.NOMINAL)
+        return nodes
+
+    def largest(self, resource: str, among: Nodes) -> int:
+        index = self.inventory.index
+        most = index.largest(resource, among)
+        if resource == NVIDIA_GPU and (nominal := among & index.trait(Trait.NOMINAL)):
+            most = max(most, index.largest(resource, nominal) * self.shares)
+        return most
+
+    @cached_property
+    def shares(self) -> int:
+        return shares_per_card(self.demand)
+
+    @property
+    def eligible(self) -> Nodes:
+        """All but the shapes that count only for a pod that selects on a label."""
+        demand, index = self.demand, self.inventory.index
+        eligible = index.every
+        for label, pools in self.inventory.on_request.items():
+            if not (demand.gains_labels or demand.requirement_on(label)):
+                eligible &= ~pools
+        if unpinned := index.trait(Trait.ON_PIN):
+            for requirement in demand.requirements:
+                if requirement.operator == "In":
+                    unpinned &= ~index.pinned_by(requirement.key)
+            eligible &= ~unpinned
+        return eligible
+
+    @cached_property
+    def speculative(self) -> Nodes:
+        """Pools that might take the pod, or more such pods, though they don't show it."""
+        demand, index = self.demand, self.inventory.index
+        pools = self.eligible & index.trait(Trait.POOL)
+        pools &= ~index.trait(Trait.CATALOGUE) & ~index.trait(Trait.OVER_LIMIT)
+        if not pools:
+            return 0
+        asked = self.needs | {name: demand.resources[name] for name in self.unknown}
+        found = index.holding(asked, pools & ~self.holding & selected_by(demand, self._may_match))
+        if self.unknown or not self.holding & self.inventory.live:
+            return found
+        # An autoscaler copies a pool's live nodes, with all that the pool doesn't state.
+        for shapes, members in self.inventory.pool_members:
+            if members & self.holding and not self._describes(shapes & self.holding, members):
+                found |= shapes & pools
+        return found
 
     @property
     def stopped_at(self) -> Step | None:
@@ -80,7 +171,9 @@ class Fit:
     def lacks_any_accelerator(self) -> bool:
         """L1: the pod wants an accelerator of a cluster that has none."""
         inventory = self.inventory
-        if inventory.has_accelerators or (self.is_possible and not self.demand.claims):
+        if inventory.has_accelerators or self.candidates & inventory.machine_types:
+            return False
+        if self.is_possible and not self.demand.claims:
             return False
         is_label = inventory.config.is_accelerator_label
         return bool(
@@ -119,13 +212,6 @@ class Fit:
             (Step.TAINTS, self.placeable),
         )
 
-    def _eligible(self) -> Nodes:
-        demand, eligible = self.demand, self.inventory.index.every
-        for label, pools in self.inventory.on_request.items():
-            if not (demand.gains_labels or demand.requirement_on(label)):
-                eligible &= ~pools
-        return eligible
-
     def _sort_resources(self) -> None:
         inventory = self.inventory
         for name, amount in self.demand.resources.items():
@@ -144,26 +230,27 @@ class Fit:
                     meant
                     and not (self.demand.node_name or inventory.serves(meant))
                     and inventory.config.is_accelerator(meant)
-                    and inventory.offering(meant) & self.candidates
+                    and inventory.index.at_least(meant, 1) & self.candidates
                 ):
                     self.needs.setdefault(meant, amount)
 
-    def _speculative(self, pools: Nodes) -> Nodes:
-        if not pools:
-            return 0
-        demand, index = self.demand, self.inventory.index
-        asked = self.needs | {name: demand.resources[name] for name in self.unknown}
-        found = index.holding(asked, pools & selected_by(demand, self._may_match))
-        # An autoscaler copies a pool's live nodes, with all that the pool doesn't state.
-        for shapes, members in self.inventory.pool_members:
-            if members & self.holding and not self.unknown:
-                found |= shapes & pools
-        return found
+    def _describes(self, shapes: Nodes, members: Nodes) -> bool:
+        """Whether these shapes have as many of the pod's devices as the pool's live nodes do."""
+        index = self.inventory.index
+        return bool(shapes) and all(
+            shapes & index.at_least(name, max(index.largest(name, members), 1))
+            for name in self.needs
+            if is_extended(name)
+        )
 
     def _may_match(self, requirement: Requirement) -> Nodes:
         # Nobody knows what a pool will call its next node.
         is_name = requirement.key in (NODE_NAME, HOSTNAME)
-        return EVERY if is_name else self.inventory.index.matching(requirement)
+        return (
+            EVERY
+            if is_name or requirement.awaited_on
+            else self.inventory.index.matching(requirement)
+        )
 
     def _troubles(self) -> list[tuple[Unavailable, Nodes]]:
         demand, index = self.demand, self.inventory.index
@@ -179,6 +266,6 @@ class Fit:
             if amount and not is_native(name):
                 found.append((NotAdvertising(name), ~index.advertising(name, 1)))
                 found.append((Unhealthy(name), ~index.advertising(name, amount)))
-        if index.has_unlabelled and (demand.selector or demand.terms):
+        if demand.selector or demand.terms:
             found.append((NodeState.UNLABELLED, ~selected_by(demand, index.stating)))
         return found

@@ -6,16 +6,18 @@ from operator import and_
 from msgspec import Struct
 
 from webhook.fit.fit import Fit
+from webhook.fit.ranking import alternatives, preferred
+from webhook.inventory import bitsets
 from webhook.inventory.bitsets import Nodes
 from webhook.inventory.index import Index
+from webhook.model.labels import is_type_label
 from webhook.model.nodes import CONTAINER_CAP, Trait
-from webhook.model.quantity import is_extended
+from webhook.model.quantity import CPU, MEMORY, is_extended
 from webhook.model.selectors import Requirement, Term
 from webhook.model.spelling import by_likeness, edits
 from webhook.model.vendors import NVIDIA_GPU, TPU_TOPOLOGY
 
-# Past these, a pod is machine-written, and a search for its best repair isn't worth the time.
-_MOST_ALTERNATIVES = 8
+# Past this, a pod is machine-written, and a search for its best repair isn't worth the time.
 _MOST_REQUIREMENTS = 32
 
 
@@ -39,50 +41,56 @@ def offering_all(fit: Fit, among: Nodes) -> Nodes:
 def shrink(fit: Fit, among: Nodes) -> tuple[dict[str, int], Nodes]:
     """The amounts to lower so that the pod fits one of these nodes, and which nodes then do."""
     index = fit.inventory.index
-    among = among & ~index.trait(Trait.DEPARTED) or among
+    among = _present(fit, among)
     too_large = []
     # Narrowing by what can stay comes first, so that the lowered amounts hold beside it.
     for resource in _devices_first(fit):
-        if narrower := among & index.at_least(resource, fit.needs[resource]):
+        if narrower := among & fit.at_least(resource, fit.needs[resource]):
             among = narrower
         else:
             too_large.append(resource)
     cuts = {}
     for resource in too_large:
-        cuts[resource] = index.largest(resource, among)
+        cuts[resource] = fit.largest(resource, among)
         if resource == NVIDIA_GPU and not among & ~index.at_least(CONTAINER_CAP, 1):
             cuts[resource] = min(cuts[resource], index.largest(CONTAINER_CAP, among))
         if cuts[resource]:
-            among &= index.at_least(resource, cuts[resource])
+            among &= fit.at_least(resource, cuts[resource])
     return cuts, among
 
 
+def target_of(fit: Fit) -> Nodes:
+    """Where a change of selection should lead: to nodes that hold the pod, or nearly do."""
+    return fit.sized or shrink(fit, offering_all(fit, fit.candidates))[1]
+
+
 def one_change(fit: Fit, target: Nodes) -> Change | None:
-    """The one requirement that stands between the pod and a node of the target, if one does."""
-    index = fit.inventory.index
-    target = target & ~index.trait(Trait.DEPARTED) or target
+    """The one requirement that stands between the pod and the best nodes of the target."""
+    index, best = fit.inventory.index, preferred(fit, target)
     is_model = fit.inventory.config.is_accelerator_label
     found = []
-    for term in _alternatives(fit):
+    for term in alternatives(fit):
         matches = [index.matching(requirement) for requirement in term]
-        before = list(accumulate(matches, and_, initial=target))
+        before = list(accumulate(matches, and_, initial=_present(fit, target)))
         after = list(accumulate(reversed(matches), and_, initial=target))[::-1]
         for i, requirement in enumerate(term):
-            if nodes := before[i] & after[i + 1]:
-                # Blame first what matches nothing at all, then the choice of model.
-                rank = (bool(matches[i] & fit.candidates), not is_model(requirement.key))
+            if (nodes := before[i] & after[i + 1]) & best:
+                # Blame first what matches nothing at all, and last the choice of model.
+                rank = (bool(matches[i] & fit.candidates), is_model(requirement.key))
                 found.append((rank, requirement, nodes))
     if not found:
         return None
     _, requirement, nodes = min(found, key=lambda each: each[0])
-    return _change(fit, requirement, nodes)
+    return _change(fit, requirement, nodes, best)
 
 
 def changes(fit: Fit, target: Nodes) -> list[Change]:
-    """Changes that together let the pod match a node of the target."""
+    """Changes that together let the pod match one of the best nodes of the target."""
+    if target & fit.matching:
+        return []
     if change := one_change(fit, target):
         return [] if change.nodes & fit.inventory.index.matching(change.requirement) else [change]
-    return min((_greedy(fit, term, target) for term in _alternatives(fit)), key=len)
+    return min((_greedy(fit, term, target) for term in alternatives(fit)), key=len)
 
 
 def values_among(index: Index, key: str, among: Nodes, near: str = "") -> list[str]:
@@ -91,9 +99,10 @@ def values_among(index: Index, key: str, among: Nodes, near: str = "") -> list[s
     values = {value for value in column.shortlist(near) if column.having(value) & among}
     if not values and (node := next(index.nodes(among & column.present), None)):
         values.add(node.labels.get(key, node.name))
-    for pool in index.nodes(index.choosing(key) & among):
-        rules = pool.choices[key]
-        values.update(v for r in rules for v in r.values if all(s.accepts(v) for s in rules))
+    for rules, nodes in index.choices.get(key, {}).items():
+        if nodes & among:
+            listed = (value for r in rules for value in r.values)
+            values.update(value for value in listed if all(r.accepts(value) for r in rules))
     return by_likeness(near, values) if near and len(values) > 1 else sorted(values)
 
 
@@ -102,40 +111,60 @@ def _devices_first(fit: Fit) -> list[str]:
     return sorted(fit.needs, key=lambda name: (not is_extended(name), not is_accelerator(name)))
 
 
-def _alternatives(fit: Fit) -> list[Term]:
-    terms = fit.demand.terms[:_MOST_ALTERNATIVES]
-    return [fit.demand.selector + term for term in terms if term] or [fit.demand.selector]
+def _present(fit: Fit, among: Nodes) -> Nodes:
+    index = fit.inventory.index
+    return among & ~index.trait(Trait.DEPARTED) & ~index.trait(Trait.OVER_LIMIT) or among
 
 
 def _greedy(fit: Fit, term: Term, target: Nodes) -> list[Change]:
     index, culprits = fit.inventory.index, []
+    best = preferred(fit, target)
     for requirement in term:
-        if narrower := target & index.matching(requirement):
-            target = narrower
+        if best & (matching := index.matching(requirement)):
+            best, target = best & matching, target & matching
         else:
             culprits.append(requirement)
     found = []
     for requirement in culprits[:_MOST_REQUIREMENTS]:
-        found.append(_change(fit, requirement, target))
+        found.append(_change(fit, requirement, target, best))
         target = found[-1].nodes
     return [Change(change.requirement, target, change.key, change.value) for change in found]
 
 
-def _change(fit: Fit, requirement: Requirement, among: Nodes) -> Change:
+def _change(fit: Fit, requirement: Requirement, among: Nodes, best: Nodes) -> Change:
     index = fit.inventory.index
     if requirement.operator == "In" and requirement.values:
         wanted = requirement.values[0]
         for key in _spellings(fit, requirement.key):
-            if values := values_among(index, key, among, wanted):
+            choice = _choice_of(fit, key, wanted, among & best)
+            if values := values_among(index, key, choice, wanted):
                 nodes = among & index.stating(Requirement(key, "In", (values[0],)))
                 return Change(requirement, nodes, key, values[0])
     return Change(requirement, among)
 
 
+def _choice_of(fit: Fit, key: str, wanted: str, among: Nodes) -> Nodes:
+    """For a machine type: the one that was mistyped, or else the smallest."""
+    index = fit.inventory.index
+    if not is_type_label(key):
+        return among
+    column = index.column(key)
+    if not column.having(wanted):
+        for value in values_among(index, key, among, wanted)[:1]:
+            if edits(wanted.lower(), value.lower()) <= 2:
+                return among & column.having(value)
+    among = among & column.present or among
+    for resource in (*fit.accelerators, CPU, MEMORY):
+        if sized := among & bitsets.at_least(index.sizes.get(resource, ()), 1):
+            least = bitsets.smallest(index.sizes[resource], sized)
+            among = sized & ~bitsets.at_least(index.sizes[resource], least + 1)
+    return among
+
+
 def _spellings(fit: Fit, key: str) -> list[str]:
     """The key; or, if no node has it, the keys that may have been meant."""
     index, config = fit.inventory.index, fit.inventory.config
-    if key in index.columns or index.choosing(key):
+    if (index.column(key).present | index.choosing(key)) & fit.candidates:
         return [key]
     lower = key.lower()
     slips = [

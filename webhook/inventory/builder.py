@@ -4,6 +4,7 @@ Not thread-safe: one writer at a time. The Inventories that it returns are never
 """
 
 import time
+from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from functools import lru_cache
 from typing import Any
@@ -15,16 +16,18 @@ from webhook.decode.sources import Source
 from webhook.inventory.devices import by_pool
 from webhook.inventory.healing import healed
 from webhook.inventory.index import Index
-from webhook.inventory.pools import all_pools, sized_by_ceilings, with_platforms
+from webhook.inventory.pools import all_pools, configured, sized_by_ceilings, with_platforms
 from webhook.inventory.slices import ROAMING, SlicesByNode
 from webhook.inventory.view import Inventory
 from webhook.model.nodes import Node, NodeRecord, Trait
 from webhook.model.pools import Pool
 from webhook.model.records import Malformed, Record, Slice
+from webhook.platforms import Platform, implementing
 from webhook.state import ClusterState, Memo
 from webhook.watched import NODES, POOL_SOURCES
 
 MEMORY_SECONDS = 3600
+_CLOUDS = implementing(Platform.machine_types)
 
 
 class _Tables:
@@ -67,6 +70,8 @@ class Builder:
         self._roaming: list[list[Slice]] = []
         self._changed_nodes: dict[str, None] = {}
         self._pools_changed = True
+        self._pools: dict[Hashable, Pool] = {}
+        self._clouds: list[Platform] = []
         self._common: dict[frozenset[str], frozenset[str]] = {}
         self._memo: Memo = {}
         self._built: Inventory | None = None
@@ -131,10 +136,10 @@ class Builder:
             nodes: dict[Hashable, Node | None] = {}
             for name in self._changed_nodes:
                 nodes |= self._node_changes(name, state)
-            pools = self._pool_changes(state) if self._pools_changed else {}
+            if nodes:
+                self._index = self._index.with_changes(nodes, {})
+            self._index_pools(state)
             self._changed_nodes, self._pools_changed = {}, False
-            if nodes or pools:
-                self._index = self._index.with_changes(nodes, pools)
             self._built = Inventory(self._config, self._index, state, self._roaming)
         return self._built
 
@@ -208,10 +213,31 @@ class Builder:
         )
         return replace(node, traits=traits, unsized=unsized, unlabelled=unlabelled)
 
-    def _pool_changes(self, state: ClusterState) -> dict[Hashable, Pool | None]:
-        changes: dict[Hashable, Pool | None] = dict.fromkeys(self._index.pools)
-        changes.update(enumerate(all_pools(state, self._config)))
-        return changes
+    def _index_pools(self, state: ClusterState) -> None:
+        """Puts in the pools that have changed, and the machine types of each cloud that shows."""
+        clouds = [p for p in _CLOUDS if self._index.trait(p.trait) & ~self._index.trait(Trait.POOL)]
+        pools: dict[Hashable, Pool | None] = {}
+        if self._config.inventory != "complete" and clouds != self._clouds:
+            pools |= dict.fromkeys(self._clouds)
+            pools |= {cloud: cloud.machine_types(self._config) for cloud in clouds}
+            self._clouds = clouds
+        if self._pools_changed:
+            before, self._pools = self._pools, _by_key(all_pools(state, self._config))
+            pools |= dict.fromkeys(before.keys() - self._pools.keys())
+            pools |= {key: pool for key, pool in self._pools.items() if before.get(key) != pool}
+        if pools:
+            changes = {key: pool and configured(pool, self._config) for key, pool in pools.items()}
+            self._index = self._index.with_changes({}, changes)
+
+
+def _by_key(pools: list[Pool]) -> dict[Hashable, Pool]:
+    """Pools of different kinds or namespaces can have one name."""
+    seen: Counter[str] = Counter()
+    found: dict[Hashable, Pool] = {}
+    for pool in pools:
+        seen[pool.name] += 1
+        found["pool", pool.name, seen[pool.name]] = pool
+    return found
 
 
 def compact(record: Record) -> Record:

@@ -4,7 +4,9 @@ from bisect import bisect
 from collections.abc import Collection, Mapping
 from functools import cached_property
 
+from webhook.inventory import bitsets
 from webhook.inventory.bitsets import Nodes, from_slots
+from webhook.model.selectors import integer
 
 # A value on few nodes keeps their slots instead of a set as wide as the cluster. Without
 # this, hostnames alone would take memory that grows with the square of the node count.
@@ -52,6 +54,27 @@ class Column:
             *forwards[max(i - _NEIGHBOURS, 0) : i + _NEIGHBOURS],
             *(value[::-1] for value in backwards[max(j - _NEIGHBOURS, 0) : j + _NEIGHBOURS]),
         }
+
+    def at_least(self, bound: int) -> Nodes:
+        """The nodes whose value is a whole number, and no less than this."""
+        least, planes = self._numbers
+        return bitsets.at_least(planes, max(bound - least, 0) + 1)
+
+    @property
+    def numeric(self) -> Nodes:
+        return bitsets.at_least(self._numbers[1], 1)
+
+    @cached_property
+    def _numbers(self) -> tuple[int, bitsets.Planes]:
+        """The least number, and as planes each node's distance from it, counted from 1."""
+        numbers = {v: number for v in self.values if (number := integer(v)) is not None}
+        least = min(numbers.values(), default=0)
+        planes = [0] * (max(numbers.values(), default=-1) - least + 1).bit_length()
+        for value, number in numbers.items():
+            nodes = self.having(value)
+            for bit in bitsets.slots_of(number - least + 1):
+                planes[bit] |= nodes
+        return least, tuple(planes)
 
     @cached_property
     def _sorted(self) -> tuple[list[str], list[str]]:

@@ -3,12 +3,19 @@
 import re
 from collections.abc import Collection, Iterable
 
+from msgspec.structs import replace
+
 from webhook.config import Config
 from webhook.inventory.devices import count_devices
+from webhook.machines.catalogue import by_type
+from webhook.machines.names import CLOUDS, devices_by_name
 from webhook.model import vendors
+from webhook.model.cards import card_named
+from webhook.model.labels import INSTANCE_TYPES
 from webhook.model.nodes import (
     ADAPTERS,
     CONTAINER_CAP,
+    DEVICE_MEMORY,
     DRA_DEVICES,
     NATIVE,
     Node,
@@ -17,12 +24,13 @@ from webhook.model.nodes import (
 )
 from webhook.model.quantity import CPU, PODS, is_extended
 from webhook.model.records import Slice
-from webhook.model.selectors import integer
+from webhook.model.selectors import Requirement, integer
 from webhook.model.vendors import NVIDIA, VENDORS, Vendor
 
 # Words by which a free-form model label, such as accelerator=cpu-only, says that there is none.
 _NO_MODEL = {"none", "no", "false", "cpu", "nogpu", "disabled"}
 _ACCELERATOR_DRIVERS = ("gpu.", "tpu.", "npu.", "neuron.")
+_PARTITION_LABEL = re.compile(r"mig|partition|count|memory|vram|replicas|sharing|slices|engines")
 
 
 def healed(
@@ -37,6 +45,10 @@ def healed(
     )
     marked = [vendor for vendor in VENDORS if _is_marked(vendor, labels)]
     silent = [] if by_dra else _silent_vendors(machine, marked, listed, config)
+    is_blank = not (by_dra or any(map(config.is_accelerator, listed)))
+    typed = _devices_by_type(machine, config) if is_blank else {}
+    if typed:
+        silent = [vendor for vendor in VENDORS if vendor.device in typed]
     has_accelerator = bool(silent or by_dra or slices or any(map(config.is_accelerator, listed)))
     is_down = has_accelerator and Trait.NOT_READY in machine.traits
 
@@ -45,12 +57,13 @@ def healed(
     sizes.add_listed(machine, listed, advertised)
     for vendor in silent:
         sizes.add_silent(machine, vendor)
+    sizes.add_by_type(typed)
     sizes.add_dra(machine, slices, is_silent=bool(silent), is_expected=by_dra or is_down)
     down = [vendors.vendor_of(name) for name in listed if name not in advertised]
     if published:
         now = count_devices(published)
         advertised[DRA_DEVICES] = 2**31 if now is None else now
-    return Node(
+    node = Node(
         name=machine.name,
         labels=labels,
         taints=machine.taints,
@@ -60,6 +73,45 @@ def healed(
         unsized=frozenset(sizes.unknown),
         unlabelled=_labels_to_come(labels, filter(None, (*marked, *silent, *down))),
         provider=machine.provider,
+        group=machine.group,
+    )
+    if not has_accelerator:
+        return node
+    node = with_card(node.marked(Trait.NOMINAL) if typed else node, config)
+    return _repartitioned(node, machine.repartitioning) if machine.repartitioning else node
+
+
+def with_card(node: Node, config: Config) -> Node:
+    """The node with the model and memory of its accelerators, as far as its labels tell them."""
+    labels = node.labels
+    value = next((labels[key] for key in config.model_labels if key in labels), "")
+    card = card_named(value)
+    mebibytes = integer(labels.get("nvidia.com/gpu.memory")) or 0
+    memory = node.sizes.get(DEVICE_MEMORY) or card.memory or round(mebibytes / 1024)
+    if memory <= 0:
+        return node
+    return replace(node, model=node.model or card.model, sizes=node.sizes | {DEVICE_MEMORY: memory})
+
+
+def _repartitioned(node: Node, vendor_name: str) -> Node:
+    """The vendor's names and counts are unknown there, and so are the labels that tell them."""
+    vendor = next(each for each in VENDORS if each.name == vendor_name)
+    prefix, product = vendor.label_prefix, vendor.product_label
+    choices = {
+        key: (Requirement(key, "Exists"),)
+        for key in node.labels
+        if key.startswith(prefix) and _PARTITION_LABEL.search(key)
+    }
+    if product in node.labels:
+        # The model stays, and its name gains or loses a suffix such as -MIG-1g.10gb.
+        model = re.sub(r"-(MIG|SHARED)\b.*", "", node.labels[product])
+        choices[product] = (Requirement(product, "StartsWith", (model,)),)
+    return replace(
+        node,
+        sizes={n: size for n, size in node.sizes.items() if vendors.vendor_of(n) is not vendor},
+        unsized=node.unsized | {vendor.name, DRA_DEVICES},
+        unlabelled=node.unlabelled | {prefix},
+        choices=choices,
     )
 
 
@@ -103,6 +155,11 @@ class _Sizes:
             self.unknown.add(vendor.name)
         self.unknown.add(ADAPTERS)
 
+    def add_by_type(self, devices: dict[str, int]) -> None:
+        for name, count in devices.items():
+            if count:
+                self.known.setdefault(name, count)
+
     def add_dra(
         self, machine: NodeRecord, slices: Collection[Slice], *, is_silent: bool, is_expected: bool
     ) -> None:
@@ -112,6 +169,18 @@ class _Sizes:
         elif devices:
             labelled = integer(machine.labels.get("nvidia.com/gpu.count")) or 0
             self.known[DRA_DEVICES] = max(devices, labelled)
+
+
+def _devices_by_type(machine: NodeRecord, config: Config) -> dict[str, int]:
+    """The devices that the node's machine type comes with; 0 where their number is unknown."""
+    cloud, name = CLOUDS.get(machine.provider), machine.labels.get(INSTANCE_TYPES[0], "")
+    possible = devices_by_name(cloud, name) if cloud else None
+    if not cloud or not (possible or config.machine_types):
+        return {}
+    rows = by_type(cloud, config.machine_types).get(name, ())
+    if len(rows) == 1:
+        return rows[0].devices
+    return dict.fromkeys(possible or (), 0)
 
 
 def _labels_to_come(labels: dict[str, str], present: Iterable[Vendor]) -> frozenset[str]:

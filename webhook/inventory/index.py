@@ -10,11 +10,11 @@ from webhook.inventory import bitsets
 from webhook.inventory.bitsets import EVERY, Nodes, Planes, from_slots, slots_of
 from webhook.inventory.column import EMPTY, Column
 from webhook.model import vendors
-from webhook.model.labels import is_well_known_label
+from webhook.model.labels import is_machine_label, is_well_known_label
 from webhook.model.nodes import ADAPTERS, ANY_LABEL, NATIVE, WELL_KNOWN, Node, Trait
 from webhook.model.pools import Pool
 from webhook.model.quantity import is_native
-from webhook.model.selectors import HOSTNAME, NODE_NAME, Requirement, satisfiable
+from webhook.model.selectors import HOSTNAME, NODE_NAME, Requirement, Term, satisfiable
 from webhook.model.taints import Taint
 from webhook.platforms import POOL_LABELS
 
@@ -31,6 +31,8 @@ class Index:
         self.has_unlabelled = self._has_unsized = False
         self.columns: dict[str, Column] = {}
         self.taints: dict[Taint, Nodes] = {}
+        # By label, each set of requirements that its value will meet on some nodes.
+        self.choices: dict[str, dict[Term, Nodes]] = {}
         self.sizes: dict[str, Planes] = {}
         self.advertised: dict[str, Planes] = {}
         # Each pool with the set of its shapes.
@@ -68,12 +70,22 @@ class Index:
         """Pools that give this label one of several values."""
         return self._flags.get(("choice", key), 0)
 
+    def pinned_by(self, key: str) -> Nodes:
+        return self._flags.get(("pinned by", key), 0)
+
+    def of_model(self, model: str) -> Nodes:
+        return self._flags.get(("model", model), 0)
+
     def members(self, pool: Pool) -> Nodes:
-        """The nodes that carry this pool's name in a provider's label."""
-        named = 0
+        """The nodes that this pool has made."""
+        found = 0
         for key in POOL_LABELS:
-            named |= self.column(key).having(pool.name)
-        return named & ~self.trait(Trait.POOL)
+            found |= self.column(key).having(pool.name)
+        for key, value in pool.member_labels:
+            found |= self.column(key).having(value)
+        for group in pool.groups:
+            found |= self._flags.get(("group", group), 0)
+        return found & ~self.trait(Trait.POOL)
 
     def unlabelled(self, key: str) -> Nodes:
         """Nodes that lack this label and may yet turn out to have it."""
@@ -84,6 +96,8 @@ class Index:
         nodes |= flags.get(("unlabelled", key.partition("/")[0] + "/"), 0)
         if is_well_known_label(key):
             nodes |= flags.get(("unlabelled", WELL_KNOWN), 0)
+        if is_machine_label(key):
+            nodes &= ~self.trait(Trait.TYPED)
         return nodes and nodes & ~self.column(key).present & ~self.choosing(key)
 
     def stating(self, requirement: Requirement) -> Nodes:
@@ -97,24 +111,26 @@ class Index:
             nodes = column.present
             if requirement.key == HOSTNAME:
                 nodes |= self.trait(Trait.POOL)
-        else:
-            for value in filter(requirement.accepts, column.values):
-                nodes |= column.having(value)
+        elif (bound := requirement.bound) is not None:
+            above = column.at_least(bound + 1 if operator in ("Gt", "Lte") else bound)
+            if operator in ("Gt", "Gte"):
+                nodes = above
+            elif operator in ("Lt", "Lte"):
+                nodes = column.numeric & ~above
         if not requirement.needs_label:
             nodes ^= self.every
         if choosing := self.choosing(requirement.key):
             nodes &= ~choosing
-            for bit, pool in self.each(choosing):
-                if satisfiable((*pool.choices[requirement.key], requirement)):
-                    nodes |= bit
+            for choice, choosers in self.choices[requirement.key].items():
+                if satisfiable((*choice, requirement)):
+                    nodes |= choosers
         return nodes
 
     def matching(self, requirement: Requirement) -> Nodes:
         """Nodes that meet the requirement, or might once all their labels are known."""
+        nodes = self.stating(requirement) | requirement.awaited_on
         unlabelled = self.has_unlabelled and self.unlabelled(requirement.key)
-        if unlabelled and satisfiable((requirement,)):
-            return self.stating(requirement) | unlabelled
-        return self.stating(requirement)
+        return nodes | unlabelled if unlabelled and satisfiable((requirement,)) else nodes
 
     def unsized(self, resource: str) -> Nodes:
         """Nodes that may have any amount of the resource."""
@@ -197,6 +213,9 @@ class Index:
         kinds = {flag[0] for flag in new._flags if isinstance(flag, tuple)}
         new.has_unlabelled, new._has_unsized = "unlabelled" in kinds, "unsized" in kinds
         new.taints = _toggled(self.taints, flips.taints)
+        new.choices = self.choices | {
+            key: _toggled(self.choices.get(key, {}), by) for key, by in flips.choices.items()
+        }
         new.sizes = _toggled_planes(self.sizes, flips.sizes)
         new.advertised = _toggled_planes(self.advertised, flips.advertised)
         changed = {key: self.column(key).toggled(by) for key, by in flips.labels.items()}
@@ -227,6 +246,7 @@ class _Flips:
         self.labels: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         self.flags: dict[Hashable, list[int]] = defaultdict(list)
         self.taints: dict[Taint, list[int]] = defaultdict(list)
+        self.choices: dict[str, dict[Term, list[int]]] = defaultdict(lambda: defaultdict(list))
         self.sizes: dict[tuple[str, int], list[int]] = defaultdict(list)
         self.advertised: dict[tuple[str, int], list[int]] = defaultdict(list)
 
@@ -235,6 +255,9 @@ class _Flips:
             for key, value in one.labels.items():
                 if other.labels.get(key) != value:
                     self.labels[key][value].append(slot)
+            for key, choice in one.choices.items():
+                if other.choices.get(key) != choice:
+                    self.choices[key][choice].append(slot)
         for name in {_name(old)} ^ {_name(new)}:
             if name:
                 self.labels[NODE_NAME][name].append(slot)
@@ -263,9 +286,14 @@ def _flags(node: Node) -> set[Hashable]:
         ("unlabelled", node.unlabelled),
         ("shared", node.shared),
         ("choice", node.choices),
+        ("pinned by", node.pinned_by),
     ):
         for word in words:
             flags.add((kind, word))
+    if node.group:
+        flags.add(("group", node.group))
+    if node.model:
+        flags.add(("model", node.model))
     return flags
 
 

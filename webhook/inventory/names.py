@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from webhook.inventory.view import Inventory
 from webhook.model import vendors
-from webhook.model.spelling import edits
+from webhook.model.spelling import edits, is_swap
 
 _QUOTA_PREFIXES = ("requests.", "limits.")
 
@@ -26,7 +26,9 @@ def _correction(name: str, offered: tuple[str, ...]) -> str | None:
     if lower in vendors.OBSOLETE:
         return vendors.OBSOLETE[lower]
     domain, _, tail = lower.partition("/")
-    tails = (tail, tail.removesuffix("s"), f"{tail}s")
+    # After a digit, an s makes another model: L40S, V100S.
+    stem = tail.removesuffix("s")
+    tails = (tail, stem, f"{tail}s") if stem[-1:].isalpha() else (tail,)
     # Generated names, such as MIG profiles, are recognised by their pattern.
     generated = [
         guess
@@ -37,6 +39,14 @@ def _correction(name: str, offered: tuple[str, ...]) -> str | None:
     near = []
     for known in (*offered, *vendors.LISTED_NAMES, *generated):
         known_domain, _, known_tail = known.lower().partition("/")
-        if known_tail in tails and (distance := edits(domain, known_domain)) <= 2:
-            near.append((distance, known_tail != tail, known))
+        if known_tail in tails or is_swap(tail, known_tail):
+            distance = _distance(domain, known_domain)
+            # Two edits turn one short domain into another: amd.com, arm.com.
+            if distance <= (2 if len(known_domain) > 8 else 1):
+                near.append((distance, known_tail != tail, known))
     return min(near, key=lambda found: found[:2])[2] if near else None
+
+
+def _distance(domain: str, known: str) -> int:
+    """A domain without its ending counts as one edit."""
+    return 1 if domain == known.rpartition(".")[0] else edits(domain, known)

@@ -1,9 +1,12 @@
 """The platforms' pools and the declared ones, bounded by the configuration."""
 
+import re
+
 from msgspec.structs import replace
 
 from webhook import config as settings
 from webhook.config import Config
+from webhook.inventory.healing import with_card
 from webhook.inventory.index import class_of
 from webhook.model import vendors
 from webhook.model.nodes import ADAPTERS, DRA_DEVICES, NATIVE, WELL_KNOWN, Node, Trait
@@ -12,20 +15,29 @@ from webhook.model.quantity import amounts, is_extended
 from webhook.platforms import PLATFORMS
 from webhook.state import ClusterState
 
+# Such as alpha.eksctl.io/nodegroup-name, and kops.k8s.io/instancegroup.
+_POOL_LABEL = re.compile(r"(.*[/.])?((node|agent|instance)[-_]?(pool|group)|pool)([-_]?(name|id))?")
+
 
 def all_pools(state: ClusterState, config: Config) -> list[Pool]:
-    return configured([pool for each in PLATFORMS for pool in each.pools(state)], config)
+    """Those that are discovered, and a blank one for each other that is declared."""
+    return with_declared([pool for p in PLATFORMS for pool in p.pools(state, config)], config)
 
 
-def configured(discovered: list[Pool], config: Config) -> list[Pool]:
-    declared = {pool.name: pool for pool in config.pools}
-    pools = [pool.reshaped(lambda shape: _within_ceilings(shape, config)) for pool in discovered]
-    names = {pool.name for pool in pools}
-    for name in declared:
-        if name not in names:
-            pools.append(Pool(name, (Node(name, unsized=frozenset((NATIVE,))),)))
-    pools = [_as_declared(p, declared[p.name]) if p.name in declared else p for p in pools]
-    return [p.reshaped(lambda shape: _finished(shape, config)) for p in pools if p.max_nodes != 0]
+def with_declared(discovered: list[Pool], config: Config) -> list[Pool]:
+    names = {pool.name for pool in discovered}
+    others = [pool.name for pool in config.pools if pool.name not in names]
+    return [*discovered, *(Pool(n, (Node(n, unsized=frozenset((NATIVE,))),)) for n in others)]
+
+
+def configured(pool: Pool, config: Config) -> Pool | None:
+    """The pool as it goes into the index; None if it can have no node."""
+    pool = pool.reshaped(lambda shape: _within_ceilings(shape, config))
+    if declared := next((each for each in config.pools if each.name == pool.name), None):
+        pool = _as_declared(pool, declared)
+    if pool.max_nodes == 0:
+        return None
+    return _with_member_labels(pool.reshaped(lambda shape: _finished(shape, config)))
 
 
 def with_platforms(node: Node) -> Node:
@@ -46,12 +58,17 @@ def sized_by_ceilings(node: Node, config: Config) -> Node:
 
 def _within_ceilings(node: Node, config: Config) -> Node:
     """A limit on a whole pool is only a loose bound on one node, which `maxPerNode` tightens."""
+    if not config.ceilings:
+        return node
     return replace(
         node, sizes={n: min(s, config.ceilings.get(n, s)) for n, s in node.sizes.items()}
     )
 
 
 def _as_declared(pool: Pool, declared: settings.Pool) -> Pool:
+    if any(map(is_extended, declared.allocatable)):
+        # The operator has said what it brings, so no unlisted machine is left to doubt.
+        pool = replace(pool, shapes=tuple(s for s in pool.shapes if Trait.ON_PIN not in s.traits))
     pool = pool.reshaped(lambda shape: _bounded(shape, declared))
     return pool if declared.max_nodes is None else replace(pool, max_nodes=declared.max_nodes)
 
@@ -63,7 +80,7 @@ def _bounded(node: Node, pool: settings.Pool) -> Node:
             node,
             sizes={name: size for name, size in node.sizes.items() if not is_extended(name)},
             unsized=node.unsized & {NATIVE, ADAPTERS, *vendors.AWS_ADAPTERS},
-            traits=node.traits - {Trait.SPECULATIVE},
+            traits=node.traits - {Trait.SPECULATIVE, Trait.NOMINAL, Trait.UPPER_BOUNDS},
         )
     return replace(
         node,
@@ -75,6 +92,13 @@ def _bounded(node: Node, pool: settings.Pool) -> Node:
     )
 
 
+def _with_member_labels(pool: Pool) -> Pool:
+    """A label that names a pool shows membership. One that names a model doesn't."""
+    stated = pool.shapes[0].labels.items() if pool.shapes else ()
+    own = [(k, v) for k, v in stated if k == pool.requested_by or _POOL_LABEL.fullmatch(k)]
+    return replace(pool, member_labels=tuple(own))
+
+
 def _finished(node: Node, config: Config) -> Node:
     brought = [*node.unsized, *(name for name, size in node.sizes.items() if size)]
     traits = node.traits | {Trait.POOL}
@@ -82,4 +106,4 @@ def _finished(node: Node, config: Config) -> Node:
         traits |= {Trait.ACCELERATOR}
     # A pool at zero publishes no slices, so it may bring any number of DRA devices.
     node = replace(node, traits=traits, unsized=node.unsized | {DRA_DEVICES})
-    return with_platforms(sized_by_ceilings(node, config))
+    return with_platforms(with_card(sized_by_ceilings(node, config), config))

@@ -1,5 +1,6 @@
 """The cluster at one moment. A change makes a new Inventory, so readers need no lock."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -9,11 +10,13 @@ from webhook.decode.sources import DEVICE_CLASSES, Source
 from webhook.inventory.bitsets import Nodes
 from webhook.inventory.devices import Devices
 from webhook.inventory.index import Index
+from webhook.inventory.unseen import Unseen
 from webhook.model import vendors
 from webhook.model.nodes import Trait
 from webhook.model.quantity import is_extended
 from webhook.model.records import NodeGroup, Slice
 from webhook.model.taints import Taint
+from webhook.model.vendors import Vendor
 from webhook.platforms import PLATFORMS, Platform, implementing
 from webhook.state import ClusterState
 from webhook.watched import NODES, POOL_SOURCES, SOURCES
@@ -37,11 +40,15 @@ class Inventory:
         self.state = state
         # Pools of DRA devices that are not tied to one node.
         self.roaming_slices = roaming_slices
-        self.speculative = index.trait(Trait.SPECULATIVE)
-        self.known = index.every & ~self.speculative
+        unsure, catalogue = index.trait(Trait.SPECULATIVE), index.trait(Trait.CATALOGUE)
+        self.speculative = unsure & ~catalogue & ~index.trait(Trait.ON_PIN)
+        self.known = index.every & ~unsure & ~catalogue
+        # The cloud's machine types, which a group that can't be seen might bring.
+        self.machine_types = catalogue & ~unsure
         self.live = index.trait(Trait.LIVE)
-        self.pools = index.trait(Trait.POOL) & self.known
+        self.pools = index.trait(Trait.POOL) & ~unsure
         self.accelerated = index.trait(Trait.ACCELERATOR) & self.known
+        self._unreached: dict[str, Nodes] = {}  # a cache
 
     @property
     def loaded(self) -> bool:
@@ -83,7 +90,7 @@ class Inventory:
             if node := next(index.nodes(nodes & self.live or nodes), None):
                 signs.append(sign.format(node.provider))
         for source in _AUTOSCALERS:
-            if source in state.unreadable:
+            if source in state.unreadable and not source.may_be_ungranted:
                 signs.append(f"{source.sign if source.only else source.name} can't be read")
         return list(dict.fromkeys(signs))
 
@@ -124,9 +131,34 @@ class Inventory:
     def offering(self, resource: str) -> Nodes:
         return self.index.at_least(resource, 1) & self.known
 
+    def offers_domain(self, domain: str) -> bool:
+        return any(name.startswith(f"{domain}/") for name in self.offered_names)
+
     def awaits(self, resource: str) -> bool:
         """Whether a node or pool that would offer the resource doesn't advertise it yet."""
         return bool(self.offering(resource) & ~self.index.advertising(resource, 1))
+
+    def unreached_by(self, vendor: Vendor) -> Nodes:
+        """Live nodes with the vendor's devices, and no sign that its labeller has been there."""
+        if vendor.name not in self._unreached:
+            nodes = 0
+            for name in self.offered_names:
+                if vendors.vendor_of(name) is vendor:
+                    nodes |= self.offering(name) & self.live
+            for key, column in self.index.columns.items():
+                if key.startswith(vendor.label_prefix) and "product" in key:
+                    nodes &= ~column.present
+            self._unreached[vendor.name] = nodes
+        return self._unreached[vendor.name]
+
+    @cached_property
+    def label_families(self) -> dict[str, list[str]]:
+        """The nodes' label keys, by their domain and their name up to its first dot."""
+        families = defaultdict(list)
+        for key in self.index.columns:
+            domain, _, name = key.partition("/")
+            families[f"{domain}/{name.partition('.')[0]}"].append(key)
+        return families
 
     def serves(self, resource: str) -> bool:
         """Whether something other than allocatable hands out this name."""
@@ -143,9 +175,13 @@ class Inventory:
     @cached_property
     def pool_members(self) -> list[tuple[Nodes, Nodes]]:
         """Each known pool that has live nodes, and those nodes."""
-        pools = self.index.pools_among(self.pools)
+        pools = self.index.pools_among(self.pools & self.known)
         pairs = ((shapes, self.index.members(pool)) for pool, shapes in pools)
         return [(shapes, members) for shapes, members in pairs if members]
+
+    @cached_property
+    def unseen(self) -> Unseen:
+        return Unseen(self, self.index, self.node_groups)
 
     @cached_property
     def pools_by_release(self) -> dict[str, str]:

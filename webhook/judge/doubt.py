@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from webhook.config import matches
 from webhook.fit.fit import Fit
+from webhook.fit.ranking import reserved
 from webhook.inventory.view import Inventory
+from webhook.judge.machines import doubt_about_machines, is_bounded
 from webhook.model.kinds import LOCAL_MANAGERS
 from webhook.model.nodes import Trait
 from webhook.model.quantity import is_extended
@@ -11,7 +14,7 @@ from webhook.model.releases import releases_of
 from webhook.model.vendors import is_adapter
 from webhook.model.workload import Quota, Workload
 from webhook.platforms import KNOWN_SCHEDULERS, PLATFORMS, Platform, implementing
-from webhook.rules.rule import Finding, Rule
+from webhook.rules.rule import Basis, Finding, Rule
 
 _REMOTE_MANAGERS = {platform.remote_manager for platform in PLATFORMS}
 _DOUBTING = implementing(Platform.doubt_about_workload)
@@ -26,17 +29,20 @@ def only_misspellings_matter(workload: Workload, inventory: Inventory) -> bool:
 
 def is_moot(rule: Rule[Any], finding: Finding, fits: list[Fit]) -> bool:
     """Whether "fits no node" says nothing about the pod."""
-    return (
-        finding.rests_on_nodes
-        and not rule.is_about_empty_cluster
-        and any(fit.lacks_any_accelerator or _is_ordinary_work(fit) for fit in fits)
-    )
+    if not finding.rests_on_nodes or rule.is_about_empty_cluster:
+        return False
+    if rule.rests_on is Basis.SIZES and fits and all(f.holding and f.can_have_more for f in fits):
+        return True
+    return any(fit.lacks_any_accelerator or _is_ordinary_work(fit) for fit in fits)
 
 
 def _is_ordinary_work(fit: Fit) -> bool:
     """A pod that wants only a network adapter needs no pool to show accelerators."""
     names = [name for name in fit.demand.resources if is_extended(name)]
-    return bool(fit.speculative and names and all(map(is_adapter, names)) and not fit.demand.claims)
+    if not names or not all(map(is_adapter, names)) or fit.demand.claims:
+        return False
+    is_kept_off = fit.is_possible and not fit.holding & ~reserved(fit)
+    return bool(fit.speculative or (fit.inventory.is_open and is_kept_off))
 
 
 def doubt_about(
@@ -51,8 +57,9 @@ def doubt_about(
     if isinstance(obj, Quota):
         return finding.doubt or (f"{owner} manages this quota" if owner else "")
     is_idle = any(not pod_set.count and pod_set.name in fits for pod_set in obj.pod_sets)
+    is_vouched = finding.doubts_a_setting and inventory.config.rules.get(rule.id) == "deny"
     return (
-        finding.doubt
+        ("" if is_vouched else finding.doubt)
         or _about_the_workload(obj, inventory)
         or ("it has no replicas at present" if is_idle else "")
         or next(filter(None, (_about_the_pods(rule, fit) for fit in fits.values())), "")
@@ -96,8 +103,10 @@ def _about_the_workload(workload: Workload, inventory: Inventory) -> str:
 
 def _about_the_pods(rule: Rule[Any], fit: Fit) -> str:
     demand, platform = fit.demand, rule.platform
-    if demand.scheduler not in KNOWN_SCHEDULERS:
-        return f"the scheduler {demand.scheduler} may place pods by rules of its own"
+    name = demand.scheduler
+    if name not in KNOWN_SCHEDULERS and not matches(name, fit.inventory.config.schedulers):
+        advice = "if it doesn't, list it in schedulers"
+        return f"the scheduler {name} may place pods by rules of its own; {advice}"
     if platform and not fit.inventory.has(platform.trait):
         name = platform.name
         return f"only {name} enforces this, and this cluster shows no sign of {name}"
@@ -109,7 +118,7 @@ def _about_the_pods(rule: Rule[Any], fit: Fit) -> str:
 def _about_the_nodes(rule: Rule[Any], fits: dict[str, Fit], inventory: Inventory) -> str:
     if inventory.blind_spot:
         return inventory.blind_spot
-    if inventory.is_open:
+    if inventory.is_open and not (fits and all(map(is_bounded, fits.values()))):
         settings = ", or ".join(filter(None, (rule.proven_by, "pools with inventory: complete")))
         return (
             f"the inventory is open ({inventory.evidence[0]}), so such a node may appear;"
@@ -120,4 +129,6 @@ def _about_the_nodes(rule: Rule[Any], fits: dict[str, Fit], inventory: Inventory
             is_vague = Trait.SPECULATIVE in pool.traits
             how = "; to refuse, state its size in pools" if is_vague else ""
             return f"the pool {pool.name} may bring such a node{how}"
+        if doubt := doubt_about_machines(fit):
+            return doubt
     return ""

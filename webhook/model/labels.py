@@ -1,9 +1,15 @@
 """Labels that several outside systems share."""
 
+import re
 from functools import lru_cache
 
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+INSTANCE_TYPES = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
 
+# Labels that follow from the machine type, and that a type without the device lacks.
+_OF_THE_MACHINE = re.compile(
+    r".+/(instance-(gpu|accelerator)-\w+|instance-family|sku-gpu-\w+|gke-(tpu-)?accelerator)"
+)
 _WELL_KNOWN_LABELS = (
     "kubernetes.io/os",
     "kubernetes.io/arch",
@@ -29,3 +35,12 @@ def is_well_known_label(key: str) -> bool:
     """Whether the kubelet or the provider sets this label, so that a pool need not state it."""
     domain, slash, _ = key.partition("/")
     return key in _WELL_KNOWN_LABELS or bool(slash and f".{domain}".endswith(_WELL_KNOWN_DOMAINS))
+
+
+@lru_cache(maxsize=512)
+def is_machine_label(key: str) -> bool:
+    return bool(_OF_THE_MACHINE.fullmatch(key))
+
+
+def is_type_label(key: str) -> bool:
+    return key in INSTANCE_TYPES or key.endswith("/sku-name")

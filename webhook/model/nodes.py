@@ -10,6 +10,10 @@ from webhook.model.taints import Taint
 # devices that one container is certain to be limited to.
 DRA_DEVICES = "DRA devices"
 CONTAINER_CAP = "devices in a container"
+# The memory of one of its accelerators, where that is known. It only ranks suggestions.
+DEVICE_MEMORY = "GB in a device"
+# A machine type's size before the system takes its part. Only this one proves anything.
+NOMINAL_SIZES = {"cpu": "nominal cpu", "memory": "nominal memory"}
 
 # What `Node.unsized` and `Node.unlabelled` hold besides resource names and label prefixes.
 NATIVE = "native"
@@ -29,6 +33,20 @@ class Trait:
     SPECULATIVE = "speculative"
     # A shape whose sizes only bound each device that its provider sells.
     UPPER_BOUNDS = "upper-bounds"
+    # A shape of a machine type, with all the labels that follow from that.
+    TYPED = "typed"
+    # Its sizes come from the catalogue, not from a kubelet.
+    NOMINAL = "nominal"
+    # The catalogue lacks some machines of its model or family.
+    PARTLY_LISTED = "partly-listed"
+    # A shape that is larger than its whole pool may be.
+    OVER_LIMIT = "over-limit"
+    # A shape of no pool that can be seen: one of all that the cloud sells.
+    CATALOGUE = "catalogue"
+    # A speculative shape that counts only for a pod that lists values for one of `pinned_by`.
+    ON_PIN = "on-pin"
+    # Something shows that it may advertise more devices than it has cards.
+    SHARING = "sharing"
     NOT_READY = "not-ready"
     ACCELERATOR = "accelerator"
     # Its devices come through DRA, so it rightly advertises none.
@@ -54,6 +72,10 @@ class NodeRecord(Struct, frozen=True):
     shares: int = 0  # of all its GPUs together
     devices: int = 0  # whole ones
     replicas: int = 0  # how many times each is advertised
+    # The vendor whose devices are being cut up anew, or will be once a pod waits for that.
+    repartitioning: str = ""
+    # The group that made it, where no label names that.
+    group: str = ""
 
     def marked(self, *traits: str) -> "NodeRecord":
         return replace(self, traits=self.traits.union(traits))
@@ -78,6 +100,9 @@ class Node(Struct, frozen=True):
     # Labels that will take one of several values.
     choices: dict[str, tuple[Requirement, ...]] = {}
     provider: str = ""
+    group: str = ""
+    model: str = ""  # of its accelerators, in one spelling for all platforms
+    pinned_by: frozenset[str] = frozenset()
 
     def marked(self, *traits: str) -> "Node":
         return replace(self, traits=self.traits.union(traits))

@@ -18,6 +18,13 @@ class Pool(Struct, frozen=True):
     # A label that a pod must select for the pool to grow at all.
     requested_by: str = ""
     releases: tuple[str, ...] = ()
+    # Its live members have one of these labels, or were made by one of these groups.
+    member_labels: tuple[tuple[str, str], ...] = ()
+    groups: tuple[str, ...] = ()
+    # A label with its name that no other node can have, so that selecting it leaves only this pool.
+    own_label: str = ""
+    # For a cloud's catalogue, the labels by which a pod names one of its machines.
+    named_by: tuple[str, ...] = ()
 
     def reshaped(self, change: Callable[[Node], Node]) -> "Pool":
         return replace(self, shapes=tuple(map(change, self.shapes)))

@@ -27,6 +27,8 @@ class Requirement(Struct, frozen=True):
     field: str = ""
     # Where it is written, if that is another object: `RuntimeClass kata, scheduling.nodeSelector`.
     origin: str = ""
+    # The nodes, as a set of the index, on which a controller may yet set the label so.
+    awaited_on: int = 0
 
     def accepts(self, value: str | None) -> bool:
         """Whether a node with this value, or without the label, meets the requirement."""
@@ -39,6 +41,8 @@ class Requirement(Struct, frozen=True):
                 return value is not None
             case "DoesNotExist":
                 return value is None
+            case "StartsWith":  # Only for a label that a node is yet to have.
+                return value is not None and value.startswith(self.values)
         compare, number, bound = _COMPARISONS.get(self.operator), integer(value), self.bound
         return bool(compare and number is not None and bound is not None and compare(number, bound))
 
@@ -71,7 +75,7 @@ def satisfiable(requirements: Sequence[Requirement]) -> bool:
     candidates: list[str | None] = [None, "any other value"]
     spread = 1 + sum(len(r.values) for r in requirements if r.operator == "NotIn")
     for requirement in requirements:
-        if requirement.operator == "In":
+        if requirement.operator in ("In", "StartsWith"):
             candidates += requirement.values
         elif requirement.operator in _COMPARISONS and (bound := requirement.bound) is not None:
             candidates += map(str, range(bound - spread, bound + spread + 1))

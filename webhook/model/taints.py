@@ -34,6 +34,7 @@ class NodeState(StrEnum):
     SHUT_DOWN = "shut down"
     STARTING = "starting"
     BEING_REMOVED = "being removed"
+    REPARTITIONING = "being repartitioned"
     DELETED = "deleted within the last hour"
     UNLABELLED = "not labelled yet"
 
@@ -55,6 +56,7 @@ _PASSING = {
     "karpenter.sh/disrupted": NodeState.BEING_REMOVED,
     "karpenter.sh/disruption": NodeState.BEING_REMOVED,
     "ToBeDeletedByClusterAutoscaler": NodeState.BEING_REMOVED,
+    "amd-dcm": NodeState.REPARTITIONING,
     "cloud.google.com/impending-node-termination": NodeState.BEING_REMOVED,
 }
 _STARTING_PREFIXES = (

@@ -43,6 +43,8 @@ NVIDIA = Vendor(
     "nvidia",
     (NVIDIA_GPU, "nvidia.com/gpu.shared", "nvidia.com/vgpu"),
     r"nvidia\.com/mig-\d+g\.\d+gb(\.me|\.me\.all|\.gfx|-me)?(\.shared)?"
+    # Slices by memory, and cards for virtual machines under their names in the PCI database.
+    r"|nvidia\.com/(gpu-\d+gb|pgpu|[A-Z][A-Za-z0-9]*_[A-Za-z0-9_.-]+)"
     r"|volcano\.sh/v?gpu-number|aliyun\.com/gpu-(mem|count)",
     markers=(
         "nvidia.com/gpu.present",

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from webhook.platforms import (
     aks,
+    amd,
     cluster_api,
     cluster_autoscaler,
     eks,
@@ -13,6 +14,7 @@ from webhook.platforms import (
     karpenter,
     kueue,
     nvidia,
+    slicers,
     vcluster,
     volcano,
 )
@@ -27,6 +29,8 @@ PLATFORMS: tuple[Platform, ...] = (
     aks.PLATFORM,
     cluster_api.PLATFORM,
     nvidia.PLATFORM,
+    amd.PLATFORM,
+    slicers.PLATFORM,
     hami.PLATFORM,
     kueue.PLATFORM,
     volcano.PLATFORM,

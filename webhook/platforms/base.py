@@ -1,6 +1,6 @@
 """What the core asks of an outside system. A platform overrides only what it needs."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, Protocol, TypeVar
 
 from webhook.config import Config
@@ -11,6 +11,7 @@ from webhook.model.demand import Demand
 from webhook.model.nodes import Node, NodeRecord, Trait
 from webhook.model.pools import Pool
 from webhook.model.records import NodeGroup
+from webhook.model.selectors import Requirement
 from webhook.model.workload import Workload
 from webhook.platforms.scale_ups import Outlook
 from webhook.state import ClusterState
@@ -31,6 +32,11 @@ class Cluster(Protocol):
 
     @property
     def has_accelerators(self) -> bool: ...
+
+    @property
+    def offered_names(self) -> list[str]: ...
+
+    def offers_domain(self, domain: str) -> bool: ...
 
     def has(self, trait: str) -> bool: ...
 
@@ -68,12 +74,32 @@ class Platform:
     # The node labels whose value is the name of the node's pool.
     pool_labels: tuple[str, ...] = ()
 
-    def pools(self, state: ClusterState) -> Iterable[Pool]:
+    def pools(self, state: ClusterState, config: Config) -> Iterable[Pool]:
         return (pool for source in self.pool_sources for pool in pools_of(source, state))
 
     def node_groups(self, state: ClusterState) -> Iterable[NodeGroup]:
         """Groups of which it tells a name and a size, and nothing of their nodes."""
         return ()
+
+    def machine_types(self, config: Config) -> Pool | None:
+        """All that its cloud sells. It is asked only where its trait shows."""
+        return None
+
+    def grows_unseen_groups(self, cluster: Cluster) -> bool:
+        """Whether it is at work on groups whose machines can't be seen."""
+        return False
+
+    def keeps_from_unseen_groups(self, requirement: Requirement, cluster: Cluster) -> bool:
+        """Whether the requirement is on a label that it gives only to nodes of its own pools."""
+        return False
+
+    def may_share(self, demand: Demand) -> bool:
+        """Whether the pod selects nodes that are set up to advertise a card several times."""
+        return self.shares_per_card(demand) > 1
+
+    def shares_per_card(self, demand: Demand) -> int:
+        """The most times that a card is advertised on nodes that meet the pod's selection."""
+        return 1
 
     # The names that it serves.
 
@@ -120,6 +146,10 @@ class Platform:
         """For a quota with a `limits.` key that nothing is seen to enforce."""
         return ""
 
+    def required_label(self, demand: Demand, cluster: Cluster) -> str:
+        """A label without which it may refuse this pod, if the pod doesn't select on it."""
+        return ""
+
     def is_waived(self, demand: Demand) -> bool:
         """Whether the pod is exempt from the rules that only this platform enforces."""
         return False
@@ -139,8 +169,12 @@ class Platform:
         """Whether an event is one of its own about a scale-up."""
         return False
 
-    def outlook(self, event: Event) -> Outlook | None:
-        """What an event that it wrote means for the pod."""
+    def sequels(self, event: Event, events: Events) -> Iterable[Event]:
+        """What became of the scale-up that a pod's event tells of, from other objects' events."""
+        return ()
+
+    def outlook(self, event: Event, pools: Collection[str]) -> Outlook | None:
+        """What an event that it wrote means for a pod that these pools may hold."""
         return None
 
     def group_outlook(self, group: NodeGroup, events: Events) -> Outlook | None:
@@ -148,10 +182,10 @@ class Platform:
         return None
 
 
-def pools_of(source: Source[Pool], state: ClusterState) -> Iterator[Pool]:
-    """For a kind whose records are pools. One that was just deleted is doubt."""
-    held: Mapping[str, Pool] = state.all(source)
-    yield from held.values()
-    for key, pool in state.deleted(source).items():
-        if key not in held:
-            yield pool.reshaped(lambda shape: shape.marked(Trait.SPECULATIVE))
+def pools_of(source: Source[Any], state: ClusterState) -> Iterator[Pool]:
+    """Those of a kind's records that are pools. One that was just deleted is doubt."""
+    held = state.all(source)
+    yield from (record for record in held.values() if isinstance(record, Pool))
+    for key, record in state.deleted(source).items():
+        if key not in held and isinstance(record, Pool):
+            yield record.reshaped(lambda shape: shape.marked(Trait.SPECULATIVE))

@@ -1,21 +1,30 @@
 """Cluster API's and OpenShift's machine groups, from their scale-from-zero annotations."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+
+from msgspec import Struct
 from msgspec.structs import replace
 
+from webhook.config import Config
 from webhook.decode.base import Metadata, Object, Shape
+from webhook.decode.node import NodeObject
 from webhook.decode.sources import Source
-from webhook.model.nodes import ADAPTERS, ANY_LABEL, NATIVE, WELL_KNOWN, Node, Trait
+from webhook.model.nodes import ADAPTERS, ANY_LABEL, NATIVE, WELL_KNOWN, Node, NodeRecord, Trait
 from webhook.model.pools import Pool
 from webhook.model.quantity import CPU, MEMORY, STORAGE, Quantity, amounts
 from webhook.model.releases import RELEASE_ANNOTATIONS
 from webhook.model.selectors import integer
 from webhook.model.taints import Taint
 from webhook.model.vendors import NVIDIA_GPU, VENDORS
-from webhook.platforms.base import Platform
+from webhook.platforms.base import Platform, pools_of
+from webhook.state import ClusterState
 
 _CAPACITY = "capacity.cluster-autoscaler.kubernetes.io/"
 _OPENSHIFT = "machine.openshift.io/"
 _MAX_SIZE = "/cluster-api-autoscaler-node-group-max-size"
+_OWNER = "cluster.x-k8s.io/owner-"
+_OPENSHIFT_MACHINE = f"{_OPENSHIFT}machine"
 ANNOTATIONS = (_CAPACITY, _OPENSHIFT, "cluster.x-k8s.io/cluster-api-autoscaler-")
 
 
@@ -34,6 +43,12 @@ class MachineGroupSpec(Shape, frozen=True):
 
 class MachineGroup(Object, frozen=True):
     spec: MachineGroupSpec = MachineGroupSpec()
+
+
+class OwnedSet(Struct, frozen=True):
+    """A MachineDeployment's MachineSet. Nodes name this as their owner."""
+
+    deployment: str
 
 
 def decode_machine_group(group: MachineGroup) -> Pool | None:
@@ -74,7 +89,13 @@ def decode_machine_group(group: MachineGroup) -> Pool | None:
         unsized=frozenset((NATIVE, ADAPTERS, *unstated)),
         unlabelled=frozenset((ANY_LABEL,)),
     )
-    return Pool(known.name, (known, possible), integer(max_size), releases=group.metadata.releases)
+    return Pool(
+        known.name,
+        (known, possible),
+        integer(max_size),
+        releases=group.metadata.releases,
+        groups=(known.name,),
+    )
 
 
 def _items(notes: dict[str, str], name: str) -> list[str]:
@@ -87,13 +108,20 @@ def _taint(text: str) -> Taint:
     return Taint(key, value, effect)
 
 
-def _source(group: str, kind: str) -> Source[Pool]:
+def _decode(group: MachineGroup) -> Pool | OwnedSet | None:
+    owner = group.metadata.owner
+    if owner and owner.kind == "MachineDeployment":
+        return OwnedSet(owner.name)
+    return decode_machine_group(group)
+
+
+def _source(group: str, kind: str) -> Source[Pool | OwnedSet]:
     return Source(
         group,
         kind,
         f"{kind.lower()}s",
         MachineGroup,
-        decode_machine_group,
+        _decode,
         namespaced=True,
         annotations=(*ANNOTATIONS, *RELEASE_ANNOTATIONS),
         sign=f"an autoscaled {kind}",
@@ -109,6 +137,29 @@ class ClusterApi(Platform):
         _source("cluster.x-k8s.io", "MachinePool"),
         _source("machine.openshift.io", "MachineSet"),
     )
+    trait = "machine-group"
+    # The groups and their autoscaler may live in a management cluster.
+    sign = "a node of a machine group"
+    node_annotations = (_OWNER, _OPENSHIFT_MACHINE)
+
+    def read_node(self, node: NodeObject, record: NodeRecord) -> NodeRecord:
+        notes = node.metadata.annotations
+        if notes.get(f"{_OWNER}kind") in ("MachineSet", "MachinePool"):
+            return replace(record, group=notes.get(f"{_OWNER}name", "")).marked(self.trait)
+        if machine := notes.get(_OPENSHIFT_MACHINE):
+            # `namespace/<set>-<random>`. Its groups are in this cluster, so it is no sign itself.
+            return replace(record, group=machine.rpartition("/")[2].rpartition("-")[0])
+        return record
+
+    def pools(self, state: ClusterState, config: Config) -> Iterator[Pool]:
+        sets = defaultdict(list)
+        for source in self.sources:
+            for key, record in state.all(source).items():
+                if isinstance(record, OwnedSet):
+                    sets[record.deployment].append(key.partition("/")[2])
+        for source in self.sources:
+            for pool in pools_of(source, state):
+                yield replace(pool, groups=(*pool.groups, *sets[pool.name]))
 
 
 PLATFORM = ClusterApi()

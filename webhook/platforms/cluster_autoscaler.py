@@ -1,9 +1,10 @@
 """The Cluster Autoscaler. Its status ConfigMap is YAML since 1.30, and text before."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from webhook.decode.base import Object, Shape, convert
 from webhook.decode.node import NodeObject
@@ -12,9 +13,9 @@ from webhook.decode.yaml_text import parse_yaml
 from webhook.model.activity import Event
 from webhook.model.errors import BadInputError
 from webhook.model.nodes import NodeRecord, Trait
-from webhook.model.records import NodeGroup
+from webhook.model.records import NodeGroup, Present
 from webhook.platforms import scale_ups
-from webhook.platforms.base import Events, Platform
+from webhook.platforms.base import Cluster, Events, Platform
 from webhook.platforms.scale_ups import Outlook
 from webhook.state import ClusterState
 
@@ -119,23 +120,41 @@ STATUS = Source(
     sign="the Cluster Autoscaler's status ConfigMap",
     is_remembered=True,
 )
+MOVED_STATUS = replace(STATUS, only=("", STATUS_NAME), since_format=2)
+# Flags can rename the status or turn it off.
+LEASE = Source(
+    "coordination.k8s.io",
+    "Lease",
+    "leases",
+    Object,
+    lambda _: Present(),
+    namespaced=True,
+    only=("", "cluster-autoscaler"),
+    sign="the Cluster Autoscaler's Lease",
+    is_remembered=True,
+    since_format=2,
+)
 
 
 class ClusterAutoscaler(Platform):
     name = "the Cluster Autoscaler"
-    sources = (STATUS,)
+    sources = (STATUS, MOVED_STATUS, LEASE)
 
     def read_node(self, node: NodeObject, record: NodeRecord) -> NodeRecord:
         is_managed = any(taint.key in TAINTS for taint in node.spec.taints)
         return record.marked(Trait.AUTOSCALED) if is_managed else record
 
     def node_groups(self, state: ClusterState) -> Iterable[NodeGroup]:
-        return (group for status in state.all(STATUS).values() for group in status.groups)
+        statuses = {**state.all(STATUS), **state.all(MOVED_STATUS)}
+        return (group for status in statuses.values() for group in status.groups)
+
+    def grows_unseen_groups(self, cluster: Cluster) -> bool:
+        return any(cluster.state.all(source) for source in self.sources)
 
     def wrote(self, reason: str, message: str) -> bool:
         return reason in _REASONS
 
-    def outlook(self, event: Event) -> Outlook | None:
+    def outlook(self, event: Event, pools: Collection[str]) -> Outlook | None:
         if event.reason == "TriggeredScaleUp":
             return scale_ups.UNDER_WAY
         otherwise = scale_ups.BACKOFF if event.reason == "FailedScaleUp" else None

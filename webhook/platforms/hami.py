@@ -5,14 +5,20 @@ from msgspec.structs import replace
 
 from webhook.decode.base import Shape, has_key_under
 from webhook.decode.node import NodeObject
+from webhook.decode.sources import DEVICE_CLASSES
 from webhook.model import vendors
-from webhook.model.nodes import NodeRecord
+from webhook.model.nodes import NodeRecord, Trait
 from webhook.model.selectors import integer
 from webhook.model.vendors import NVIDIA_GPU, is_share_name
 from webhook.platforms.base import Cluster, Platform
 
 _PREFIX = "hami.io/node-"
 _CARDS = f"{_PREFIX}nvidia-register"
+# For these it writes no annotation of its own, and reads the vendor's capacity or annotation.
+_QUIET_DOMAINS = ("mthreads.com", "cambricon.com", "metax-tech.com", "enflame.com")
+_VENDORS_NOTES = ("metax-tech.com/node-gpu-devices", "enflame.com/gcu-drs-capacity")
+# HAMi-DRA's webhook turns a pod's GPU and its shares into a claim of a class in this domain.
+_DRA_DOMAIN = ".project-hami.io"
 
 
 class _Card(Shape, frozen=True):
@@ -23,14 +29,19 @@ class _Card(Shape, frozen=True):
 class Hami(Platform):
     name = "HAMi"
     trait = "hami"
-    node_annotations = (_PREFIX,)
+    node_annotations = (_PREFIX, *_VENDORS_NOTES)
     schedulers = ("hami-scheduler",)
 
     def read_node(self, node: NodeObject, record: NodeRecord) -> NodeRecord:
+        for key in _VENDORS_NOTES:
+            if key in node.metadata.annotations:
+                record = record.marked(key.partition("/")[0])
         if not has_key_under(node.metadata.annotations, _PREFIX):
             return record
         cards = _cards(node.metadata.annotations.get(_CARDS, ""))
-        record = replace(record, shares=sum(card.count for card in cards)).marked(self.trait)
+        record = replace(record, shares=sum(card.count for card in cards)).marked(
+            self.trait, Trait.SHARING
+        )
         # A card in MIG mode can give one container several devices.
         if not cards or any(card.mode == "mig" for card in cards):
             return record
@@ -39,12 +50,16 @@ class Hami(Platform):
         return replace(record, container_cap=max(len(cards), labelled))
 
     def serves(self, resource: str, cluster: Cluster) -> bool:
-        return cluster.has(self.trait) and is_share_name(resource)
+        if is_share_name(resource):
+            return cluster.has(self.trait) or (resource.startswith("nvidia.") and _has_dra(cluster))
+        return resource == NVIDIA_GPU and _has_dra(cluster)
 
     def enforces_limits(self, resource: str, cluster: Cluster) -> bool:
-        return cluster.has(self.trait)
+        return cluster.has(self.trait) or _may_share(resource, cluster)
 
     def doubt_about_name(self, resource: str, is_misspelt: bool, cluster: Cluster) -> str:
+        if _may_share(resource, cluster):
+            return "HAMi shares this vendor's cards under names that no node need list"
         # It shows only on nodes whose plugin has registered.
         if is_share_name(resource) and cluster.awaits(NVIDIA_GPU):
             return "HAMi may serve it on a GPU node that is not up yet"
@@ -57,6 +72,15 @@ class Hami(Platform):
         if is_unseen and any(is_share_name(key.removeprefix("limits.")) for key in keys):
             return "HAMi reads such keys, and may run on GPU nodes that are not up yet"
         return ""
+
+
+def _has_dra(cluster: Cluster) -> bool:
+    return any(name.endswith(_DRA_DOMAIN) for name in cluster.state.all(DEVICE_CLASSES))
+
+
+def _may_share(resource: str, cluster: Cluster) -> bool:
+    domain = resource.partition("/")[0]
+    return domain in _QUIET_DOMAINS and (cluster.has(domain) or cluster.offers_domain(domain))
 
 
 def _cards(register: str) -> list[_Card]:

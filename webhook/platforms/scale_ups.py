@@ -28,6 +28,14 @@ LIMITS = Outlook(
     "the autoscaler's resource limits allow no such node",
     "raise the auto-provisioning limits (with Karpenter, the NodePool's spec.limits)",
 )
+NO_MACHINE = Outlook(
+    "the autoscaler finds no machine type for it",
+    "ask for less, or allow more machine types in the pool",
+)
+NOT_ON_OFFER = Outlook(
+    "the machine types that fit it are out of stock, or not sold in its zones",
+    "allow more zones, capacity types or machine types, or use a reservation",
+)
 AT_MAXIMUM = Outlook("the node group is at its maximum", "raise the node group's maximum size")
 BACKOFF = Outlook(
     "the autoscaler is in backoff after a failed scale-up",

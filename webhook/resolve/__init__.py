@@ -8,6 +8,7 @@ from webhook.model.workload import Workload
 from webhook.platforms import Platform, implementing
 from webhook.resolve.admission import with_admission_defaults, with_runtime_class
 from webhook.resolve.claims import with_claims
+from webhook.resolve.labels import with_awaited_labels
 
 _AMENDING = implementing(Platform.amend)
 # What admission does to a pod, in its order. A pod that has been admitted shows it all.
@@ -17,7 +18,7 @@ _ADMISSION = (with_admission_defaults, with_runtime_class)
 def resolve(workload: Workload, demand: Demand, inventory: Inventory, *, admitted: bool) -> Demand:
     """`admitted` says that the API server has defaulted and mutated the workload itself."""
     demand = with_claims(demand, inventory, workload.subject.namespace)
-    demand = as_held(workload, demand, inventory)
+    demand = with_awaited_labels(workload, as_held(workload, demand, inventory), inventory)
     if workload.is_pod and admitted:
         return demand
     for step in _ADMISSION:

@@ -24,6 +24,7 @@ from webhook.rules import (
     tpu_slice_size,
     tpu_topology,
     unknown_resource,
+    unsupported_count,
     untolerated_taint,
 )
 
@@ -37,6 +38,7 @@ POD_RULES = (
     exceeds_node.RULE,
     claim_unsatisfiable.RULE,
     shared_gpu_count.RULE,
+    unsupported_count.RULE,
     selector_required.RULE,
     untolerated_taint.RULE,
     no_accelerators.RULE,

@@ -7,12 +7,15 @@ is one finding, and their fixes work together.
 from collections.abc import Iterator
 
 from webhook.fit.fit import Fit
-from webhook.fit.repair import Change, changes, offering_all, shrink, values_among
+from webhook.fit.repair import Change, changes, target_of, values_among
+from webhook.inventory.bitsets import Nodes, smallest
 from webhook.model.quantity import is_extended
 from webhook.model.selectors import NODE_NAME
 from webhook.model.text import series
+from webhook.model.vendors import TPU
 from webhook.platforms import PLATFORMS
-from webhook.rules.phrases import KUBELET_IGNORES, and_tolerate, count_nodes, instruction
+from webhook.rules.phrases import KUBELET_IGNORES, and_tolerate, instruction, leads_to
+from webhook.rules.pool_words import pools_ruled_out
 from webhook.rules.rule import Finding, Rule
 
 
@@ -28,7 +31,7 @@ def check(fit: Fit) -> Iterator[Finding]:
     demand = fit.demand
     if fit.holding or not fit.candidates or (fit.matching and not lacking(fit)):
         return
-    target = fit.sized or shrink(fit, offering_all(fit, fit.candidates))[1]
+    target = target_of(fit)
     needed = changes(fit, target)
     if demand.terms and not any(demand.terms):
         nodes = needed[0].nodes if needed else target & fit.selected
@@ -41,12 +44,20 @@ def check(fit: Fit) -> Iterator[Finding]:
         requirement = change.requirement
         yield Finding(
             field=requirement.field,
-            message=_message(fit, change),
+            message=_message(fit, change) + (pools_ruled_out(fit) if change is needed[0] else ""),
             fix=f"{instruction(fit, change, needed)}{and_tolerate(fit, change.nodes)}"
-            f" ({count_nodes(fit.inventory, change.nodes)})",
+            f"{_more_chips(fit, change.nodes)} {leads_to(fit, change.nodes)}",
             doubt=_doubt(fit),
             about=(requirement.key,),
         )
+
+
+def _more_chips(fit: Fit, nodes: Nodes) -> str:
+    """A TPU pod takes a whole host. `exceeds-node` tells where that has fewer chips."""
+    index, asked = fit.inventory.index, fit.needs.get(TPU, 0)
+    if not asked or nodes & ~index.at_least(TPU, asked + 1) or nodes & index.unsized(TPU):
+        return ""
+    return f" and ask for {smallest(index.sizes[TPU], nodes)} {TPU}"
 
 
 def _message(fit: Fit, change: Change) -> str:
@@ -64,8 +75,10 @@ def _message(fit: Fit, change: Change) -> str:
         return f"{requirement} matches no node: {requirement.operator} takes one whole number"
     if not index.column(key).is_short:
         return f"no node has {requirement}"
-    if values := values_among(index, key, fit.candidates):
+    if values := values_among(index, key, fit.candidates & fit.inventory.known):
         return f"no node has {requirement}; the cluster has {series(values)}"
+    if index.column(key).present & fit.candidates:
+        return f"no node has {requirement}, and no known machine type"
     return f"no node has {requirement}" + (", or that label at all" if requirement.values else "")
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from webhook.fit.fit import Fit
+from webhook.model.taints import NodeState
 from webhook.model.text import series
 from webhook.rules.phrases import beyond_known_sizes, run_report
 from webhook.rules.rule import Finding, Rule
@@ -16,6 +17,9 @@ def check(fit: Fit) -> Iterator[Finding]:
         tally = series(counts, limit=3)
         if beyond := beyond_known_sizes(fit):
             tally += f", of unknown size; the others have at most {beyond[1]}"
+        if NodeState.UNLABELLED in fit.unavailable():
+            awaited = [str(r) for r in fit.demand.requirements if r.awaited_on]
+            tally += f" with {series(awaited, limit=2)}" if awaited else ""
         names = fit.accelerators
         yield Finding(
             field=fit.demand.field_of(names[0]) if names else fit.demand.field,

@@ -1,6 +1,7 @@
 """Wording that several rules share."""
 
 from webhook.fit.fit import Fit
+from webhook.fit.ranking import drawback
 from webhook.fit.repair import Change
 from webhook.inventory.bitsets import Nodes
 from webhook.inventory.view import Inventory
@@ -27,18 +28,30 @@ def beyond_known_sizes(fit: Fit) -> tuple[str, int] | None:
 def the_nodes(inventory: Inventory, nodes: Nodes) -> str:
     """`the 3 nodes`, `the only node`."""
     counted = count_nodes(inventory, nodes)
-    return f"the only {counted[2:]}" if nodes.bit_count() == 1 else f"the {counted}"
+    return f"the only {counted[2:]}" if is_one(inventory, nodes) else f"the {counted}"
 
 
 def count_nodes(inventory: Inventory, nodes: Nodes) -> str:
     """`3 nodes`, `1 pool`, `3 nodes and 1 pool`."""
-    pools = (nodes & inventory.pools).bit_count()
-    counts = ((nodes.bit_count() - pools, "node"), (pools, "pool"))
+    counts = _counts(inventory, nodes)
     return " and ".join([plural(count, noun) for count, noun in counts if count]) or "0 nodes"
 
 
-def has(nodes: Nodes) -> str:
-    return "has" if nodes.bit_count() == 1 else "have"
+def _counts(inventory: Inventory, nodes: Nodes) -> list[tuple[int, str]]:
+    pools = sum(1 for _ in inventory.index.pools_among(nodes & inventory.known))
+    # The cloud's machine types are worth a word only where nothing of the cluster's is.
+    types = 0 if nodes & inventory.known else (nodes & inventory.machine_types).bit_count()
+    live = (nodes & ~inventory.pools).bit_count()
+    return [(live, "node"), (pools, "pool"), (types, "machine type")]
+
+
+def is_one(inventory: Inventory, nodes: Nodes) -> bool:
+    return sum(count for count, _ in _counts(inventory, nodes)) == 1
+
+
+def has(nodes: Nodes, inventory: Inventory | None = None) -> str:
+    is_single = is_one(inventory, nodes) if inventory else nodes.bit_count() == 1
+    return "has" if is_single else "have"
 
 
 def selection(fit: Fit) -> str:
@@ -86,3 +99,9 @@ def empties_term(fit: Fit, change: Change, others: list[Change] | None = None) -
     """Whether the changes leave a term without requirements, which would match no node."""
     removed = {c.requirement for c in others or [change] if c.value is None}
     return any(change.requirement in term and removed.issuperset(term) for term in fit.demand.terms)
+
+
+def leads_to(fit: Fit, nodes: Nodes, size: str = "") -> str:
+    """`(2 nodes with 8)`, with what is worse there."""
+    there = count_nodes(fit.inventory, nodes) + (f" with {size}" if size else "")
+    return f"({'; '.join(filter(None, (there, drawback(fit, nodes))))})"

@@ -33,6 +33,8 @@ class Finding(Struct, frozen=True):
     pod_sets: tuple[str, ...] = ()
     # The classes, queues or quotas that rule the object out. Pools go with `rests_on_nodes`.
     limits: tuple[Limit, ...] = ()
+    # Its `doubt` is a setting of the site's, for which `rules: {<id>: deny}` vouches.
+    doubts_a_setting: bool = False
 
 
 class Basis(Enum):

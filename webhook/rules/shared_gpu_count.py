@@ -5,12 +5,12 @@ with several GPUs, and HAMi above its number of cards always reject it. NVIDIA's
 setting for it that no label shows, so there it is doubt.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from webhook.fit.fit import Fit
 from webhook.inventory.view import Inventory
 from webhook.model import vendors
-from webhook.model.nodes import CONTAINER_CAP
+from webhook.model.nodes import CONTAINER_CAP, Trait
 from webhook.model.quantity import rounded
 from webhook.platforms import gke
 from webhook.rules.phrases import the_nodes
@@ -19,16 +19,21 @@ from webhook.rules.rule import Finding, Rule
 
 def check(fit: Fit) -> Iterator[Finding]:
     index = fit.inventory.index
+    nominal = index.trait(Trait.NOMINAL)
     for name, amount in fit.needs.items():
         if amount < 2 or not name.startswith("nvidia.com/") or not fit.holding:
             continue
-        if not index.sharing(name) and CONTAINER_CAP not in index.sizes:
+        if not (index.sharing(name) or CONTAINER_CAP in index.sizes or fit.holding & nominal):
             continue
         asked = max(rounded(name, c.thousandths.get(name, 0)) for c in fit.demand.containers)
         if asked < 2:
             continue
         capped = index.at_least(CONTAINER_CAP, 1) if name == vendors.NVIDIA_GPU else 0
         rejecting = capped & ~index.at_least(CONTAINER_CAP, asked)
+        # Any node with the label that the pod selects would reject it.
+        is_selected = fit.demand.values_of(gke.SHARING) == ["time-sharing"]
+        if is_selected:
+            rejecting |= nominal
         if fit.holding & ~(rejecting | index.sharing(name)):
             continue
 
@@ -43,14 +48,14 @@ def check(fit: Fit) -> Iterator[Finding]:
             message=f"a container asks for {asked} {name}, but on {nodes} that it fits these"
             f" are shares of a card: {outcome}",
             fix=f"ask for {most} or fewer" if most > 1 else "ask for 1",
-            # Any node with the label that the pod selects would reject it.
-            rests_on_nodes=fit.demand.values_of(gke.SHARING) != ["time-sharing"],
+            rests_on_nodes=not is_selected,
             doubt="" if certain else "whether the node rejects it is a setting that no label shows",
+            doubts_a_setting=True,
         )
 
 
 def _lacks(inventory: Inventory) -> str:
-    if inventory.index.at_least(CONTAINER_CAP, 1):
+    if inventory.index.at_least(CONTAINER_CAP, 1) or inventory.config.rules.get(RULE.id) == "deny":
         return ""
     return "no node shows a limit on a container's shares of a card"
 
@@ -60,4 +65,6 @@ def _proves_anyway(inventory: Inventory) -> str:
     return "pods that select time-sharing" if is_seen else ""
 
 
-RULE = Rule("shared-gpu-count", "deny", check, lacks=_lacks, proves_anyway=_proves_anyway)
+RULE: Rule[Callable[[Fit], Iterator[Finding]]] = Rule(
+    "shared-gpu-count", "deny", check, lacks=_lacks, proves_anyway=_proves_anyway
+)

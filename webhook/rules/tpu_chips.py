@@ -6,12 +6,19 @@ Reads the pod's sum of `google.com/tpu`: on some types, two containers share a h
 from collections.abc import Iterator
 
 from webhook.fit.fit import Fit
-from webhook.model.text import plural, series
-from webhook.model.tpu import TPU_TYPES, slice_chips
-from webhook.model.vendors import TPU
+from webhook.model.text import series
+from webhook.model.tpu import TPU_TYPES
+from webhook.model.vendors import TPU, TPU_TOPOLOGY, TPU_TYPE
 from webhook.platforms import gke
 from webhook.rules.rule import Basis, Finding, Rule
-from webhook.rules.tpu_shapes import chips, host_sizes, selected_shapes
+from webhook.rules.tpu_shapes import (
+    ask_for,
+    chips,
+    host_sizes,
+    other_selection,
+    selected_shapes,
+    with_other_selection,
+)
 
 
 def check(fit: Fit) -> Iterator[Finding]:
@@ -23,17 +30,20 @@ def check(fit: Fit) -> Iterator[Finding]:
     if not hosts or any(asked in sizes for sizes in hosts.values()):
         return
     (name, topology), sizes = next(iter(hosts.items()))
-    pods = slice_chips(topology) // sizes[0]
-    fix = f"ask for {sizes[0]}"
-    if pods > 1:
-        fix += f", and run {plural(pods, 'pod')} for the slice"
+    message = (
+        f"the pod asks for {asked} {TPU}, but a pod takes one whole host, and a host of"
+        f" {name} {topology} has {series(map(str, sizes), 'or')}"
+    )
+    needed = other_selection(fit)
+    if needed:
+        message += ", and no node has what the pod selects"
     yield Finding(
         field=fit.demand.field_of(TPU),
-        message=f"the pod asks for {asked} {TPU}, but a pod takes one whole host, and a host of"
-        f" {name} {topology} has {series(map(str, sizes), 'or')}",
-        fix=fix,
+        message=message,
+        fix=with_other_selection(fit, needed) if needed else ask_for(sizes[0], topology),
         rests_on_nodes=False,
-        about=(TPU,),
+        # Where such a host may yet come, advice to move to another would undo this fix.
+        about=(TPU, TPU_TYPE, TPU_TOPOLOGY, *(change.requirement.key for change in needed)),
     )
 
 

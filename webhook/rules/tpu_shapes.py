@@ -3,11 +3,14 @@
 from itertools import product
 
 from webhook.fit.fit import Fit
-from webhook.fit.repair import values_among
+from webhook.fit.ranking import preferred
+from webhook.fit.repair import Change, changes, target_of, values_among
 from webhook.inventory.bitsets import Nodes
 from webhook.model.selectors import Requirement
+from webhook.model.text import plural
 from webhook.model.tpu import DYNAMIC_SLICE, TPU_TYPES, slice_chips
 from webhook.model.vendors import TPU, TPU_TOPOLOGY, TPU_TYPE
+from webhook.rules.phrases import and_tolerate, instruction
 
 Shape = tuple[str, str]  # type and topology
 _MOST_VALUES = 32
@@ -75,3 +78,26 @@ def slice_hosts(fit: Fit) -> int:
     if len(shapes) != 1 or chips(fit) not in host_sizes(fit, shapes[0]):
         return 0
     return slice_chips(shapes[0][1]) // chips(fit)
+
+
+def other_selection(fit: Fit) -> list[Change]:
+    """The right chips depend on the shape, so where that must change too, one fix says both."""
+    if fit.matching or fit.inventory.is_open or TPU not in fit.needs:
+        return []
+    return changes(fit, target_of(fit))
+
+
+def with_other_selection(fit: Fit, needed: list[Change]) -> str:
+    index, nodes = fit.inventory.index, needed[0].nodes
+    steps = [instruction(fit, change, needed) for change in needed]
+    host = next(index.nodes(preferred(fit, nodes)))
+    if (size := host.sizes.get(TPU)) and size != chips(fit):
+        steps.append(ask_for(size, host.labels.get(TPU_TOPOLOGY, "")))
+    return " and ".join(steps) + and_tolerate(fit, nodes)
+
+
+def ask_for(size: int, topology: str) -> str:
+    pods = slice_chips(topology) // size
+    if pods > 1:
+        return f"ask for {size}, and run {plural(pods, 'pod')} for the slice"
+    return f"ask for {size}"

@@ -11,7 +11,15 @@ from webhook.model.tpu import TPU_TYPES
 from webhook.model.vendors import TPU, TPU_TOPOLOGY, TPU_TYPE
 from webhook.platforms import gke
 from webhook.rules.rule import Basis, Finding, Rule
-from webhook.rules.tpu_shapes import and_chips, chips, nodes_of, selected_shapes, topologies_for
+from webhook.rules.tpu_shapes import (
+    and_chips,
+    chips,
+    nodes_of,
+    other_selection,
+    selected_shapes,
+    topologies_for,
+    with_other_selection,
+)
 
 
 def check(fit: Fit) -> Iterator[Finding]:
@@ -27,14 +35,15 @@ def check(fit: Fit) -> Iterator[Finding]:
     assert requirement
     topologies = topologies_for(fit, name)
     chips_too = and_chips(fit, (name, topologies[0]))
+    fix = f"use {series(topologies[: 1 if chips_too else 5], 'or')}{chips_too}"
+    needed = [] if nodes_of(fit, name) else other_selection(fit)
     yield Finding(
         field=requirement.field,
         message=f"{name} {'may not' if doubtful else 'does not'} come in the topology {topology}",
-        fix=f"use {series(topologies[: 1 if chips_too else 5], 'or')}{chips_too}",
+        fix=with_other_selection(fit, needed) if needed else fix,
         rests_on_nodes=False,
         doubt="Google's sources disagree about this shape" if doubtful else "",
-        # Where no other node can appear, a type that the cluster lacks is a fault of its own.
-        about=(TPU_TOPOLOGY, TPU_TYPE) if fit.inventory.is_open else (TPU_TOPOLOGY,),
+        about=(TPU_TOPOLOGY, TPU_TYPE, *(change.requirement.key for change in needed)),
     )
 
 

@@ -1,10 +1,11 @@
 """A resource name that nothing offers.
 
 Reads the containers' requests and limits. Suggests the name that was meant, or else the
-nearest sibling that the pod would fit: `.shared`, a MIG profile, another vendor's.
+sibling that loses least: a larger MIG profile before a smaller one, and another vendor's last.
 """
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from webhook.fit.fit import Fit
 from webhook.fit.repair import values_among
@@ -14,6 +15,7 @@ from webhook.model.text import series
 from webhook.platforms import PLATFORMS
 from webhook.rules.phrases import KUBELET_IGNORES, and_tolerate, count_nodes
 from webhook.rules.rule import Finding, Rule
+from webhook.rules.stand_ins import drawback, loss_of, may_replace, rank
 
 
 def check(fit: Fit) -> Iterator[Finding]:
@@ -46,36 +48,56 @@ def _fix(fit: Fit, name: str, meant: str | None) -> str:
             return f"select {label}={values[0]}, whose nodes have it"
 
     amount = fit.demand.resources[name]
-    siblings = _siblings(fit, meant or name)
-    for sibling in siblings:
-        if nodes := fit.holding & index.at_least(sibling, amount):
-            return f"use {sibling}{and_tolerate(fit, nodes)} ({count_nodes(inventory, nodes)})"
-    for sibling in siblings:
-        if most := index.largest(sibling, fit.holding):
-            nodes = fit.holding & index.at_least(sibling, most)
-            return f"use {sibling} and ask for {most} or fewer{and_tolerate(fit, nodes)}"
+    wanted = meant or name
+    siblings = _siblings(fit, wanted)
+    for _, equals in groupby(siblings, key=lambda other: loss_of(wanted, other)):
+        if fix := _use_one_of(fit, wanted, list(equals), amount):
+            return fix
     if siblings:
         return f"use {siblings[0]}, on nodes that have it"
-    return (
-        f"use {meant}" if meant else f"remove it, or install the device plugin that offers {name}"
-    )
+    if meant:
+        return f"use {meant}"
+    if inventory.is_open and vendors.vendor_of(name):
+        return f"add a pool whose machines have {name}, or select one"
+    return f"remove it, or install the device plugin that offers {name}"
+
+
+def _use_one_of(fit: Fit, wanted: str, names: list[str], amount: int) -> str:
+    index = fit.inventory.index
+    roomy = (name for name in names if fit.holding & index.at_least(name, amount))
+    present = (name for name in names if index.largest(name, fit.holding))
+    name = next(roomy, None) or next(present, None)
+    if name is None:
+        return ""
+    step, nodes = f"use {name}", fit.holding & index.at_least(name, amount)
+    if not nodes:
+        most = index.largest(name, fit.holding)
+        step, nodes = (
+            f"{step} and ask for {most} or fewer",
+            fit.holding & index.at_least(name, most),
+        )
+    there = filter(None, (count_nodes(fit.inventory, nodes), drawback(wanted, name)))
+    return f"{step}{and_tolerate(fit, nodes)} ({'; '.join(there)})"
 
 
 def _siblings(fit: Fit, name: str) -> list[str]:
-    """Offered names that could stand in for this one, the same vendor's first."""
+    """Offered names that could stand in for this one, the best first."""
     is_accelerator = fit.inventory.config.is_accelerator
     domain = name.partition("/")[0] + "/"
     like_a_device = is_accelerator(name) or any(
         word in name.lower() for word in ("gpu", "tpu", "npu")
     )
+    if vendors.is_share_name(name) or name == vendors.TPU:
+        return []
     related = [
         other
         for other in fit.inventory.offered_names
-        if other not in fit.demand.resources and not vendors.is_share_name(name)
+        if other not in fit.demand.resources
         if other != vendors.TPU or "tpu" in name.lower()  # It takes labels and an exact count too.
         if other.startswith(domain) or (like_a_device and is_accelerator(other))
     ]
-    return sorted(by_likeness(name, related), key=lambda other: not other.startswith(domain))
+    related = [other for other in related if may_replace(name, other, fit.inventory.is_open)]
+    return sorted(by_likeness(name, related), key=lambda other: rank(name, other))
 
 
 def _doubt(fit: Fit, name: str, meant: str | None) -> str:

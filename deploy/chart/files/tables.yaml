@@ -194,6 +194,24 @@ reads:
     - list
     - watch
   - apiGroups:
+    - ''
+    resources:
+    - configmaps
+    verbs:
+    - list
+    - watch
+    resourceNames:
+    - cluster-autoscaler-status
+  - apiGroups:
+    - coordination.k8s.io
+    resources:
+    - leases
+    verbs:
+    - list
+    - watch
+    resourceNames:
+    - cluster-autoscaler
+  - apiGroups:
     - karpenter.sh
     resources:
     - nodepools

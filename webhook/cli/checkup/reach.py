@@ -6,7 +6,9 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from webhook.cli.checkup.check import Check
+from webhook.inventory.bitsets import Nodes
 from webhook.inventory.view import Inventory
+from webhook.model.nodes import Trait
 from webhook.model.text import plural, series
 from webhook.model.vendors import VENDORS
 from webhook.rules import API_RULES, RULES
@@ -30,6 +32,13 @@ def inventory_checks(inventory: Inventory) -> Iterator[Check]:
     if inventory.is_open:
         fix = "to refuse more, configure maxPerNode, or pools with inventory: complete"
         yield Check("inventory", "warn", message, fix)
+        if pools := _pools_that_are_all(inventory):
+            message = (
+                "inventory: complete looks safe: no autoscaler with unseen groups shows, and every"
+                f" accelerator node is of the pool {series(pools, 'or')}"
+            )
+            fix = "if nothing else adds accelerator nodes, add to the chart's values:\n"
+            yield Check("inventory", "ok", message, f"{fix}config:\n  inventory: complete")
     else:
         yield Check("inventory", "ok", message)
     if unread := inventory.unreadable.values():
@@ -39,6 +48,20 @@ def inventory_checks(inventory: Inventory) -> Iterator[Check]:
         message = f"of unknown size, so that any count may fit there: {series(unsized)}"
         fix = "mend the device plugin, or configure maxPerNode, pools or ignoreNodes"
         yield Check("inventory", "warn", message, fix)
+
+
+def _pools_that_are_all(inventory: Inventory) -> list[str]:
+    """The pools, if they look like the only source of accelerator nodes."""
+    index = inventory.index
+    strays = inventory.accelerated & inventory.live
+    for _, members in inventory.pool_members:
+        strays &= ~members
+    is_hidden = inventory.blind_spot or inventory.hidden_by or inventory.has(Trait.VIRTUAL)
+    if strays or is_hidden or inventory.unseen.are_grown or inventory.config.inventory != "auto":
+        return []
+    # A compute class says nothing of the pods that don't select it.
+    pools = index.pools_among(inventory.accelerated)
+    return [pool.name for pool, _ in pools if not pool.requested_by]
 
 
 def _reach(rule: Rule[Any], inventory: Inventory) -> Reach:
@@ -67,6 +90,9 @@ def _reach(rule: Rule[Any], inventory: Inventory) -> Reach:
 
 def _on_nodes(rule: Rule[Any], inventory: Inventory) -> Reach:
     doubt, anyway = _doubt(inventory) or rule.lacks(inventory), rule.proves_anyway(inventory)
+    is_on_a_cloud = inventory.is_open and not (inventory.blind_spot or inventory.hidden_by)
+    if is_on_a_cloud and not rule.lacks(inventory) and inventory.unseen.can_be_pinned:
+        anyway = series(filter(None, (anyway, "what pins a pool, machine type, family or model")))
     if doubt and anyway:
         return Reach(rule.id, "refuse some", f"only {anyway}: {doubt}")
     if doubt:
@@ -81,22 +107,30 @@ def _doubt(inventory: Inventory) -> str:
     if inventory.blind_spot:
         return inventory.blind_spot
     if inventory.hidden_by:
-        return f"the nodes are {inventory.hidden_by.name}'s fakes"
+        return f"{inventory.hidden_by.name} doesn't show all of the host cluster's nodes"
     if inventory.is_open:
         return "the inventory is open"
-    if pool := next(inventory.index.nodes(inventory.speculative), None):
+    unsure = inventory.speculative & ~_without_devices(inventory)
+    if pool := next(inventory.index.nodes(unsure), None):
         return f"the pool {pool.name} may bring other accelerators"
     return "" if inventory.has_accelerators else "the cluster has no accelerator"
+
+
+def _without_devices(inventory: Inventory) -> Nodes:
+    trait = inventory.index.trait
+    return trait(Trait.UPPER_BOUNDS) & ~trait(Trait.ACCELERATOR)
 
 
 def _unsized(inventory: Inventory) -> list[str]:
     """Nodes and pools that may have any number of a device that they show signs of."""
     devices = {vendor.name: vendor.device for vendor in VENDORS}
     return sorted(
-        node.name
-        for node in inventory.index.nodes(inventory.accelerated)
-        if any(
-            inventory.config.is_accelerator(name) and name not in node.sizes
-            for name in (devices.get(each, each) for each in node.unsized)
-        )
+        {
+            node.name
+            for node in inventory.index.nodes(inventory.accelerated)
+            if any(
+                inventory.config.is_accelerator(name) and name not in node.sizes
+                for name in (devices.get(each, each) for each in node.unsized)
+            )
+        }
     )

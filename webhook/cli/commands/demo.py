@@ -44,12 +44,14 @@ def command(keep: bool) -> None:
         except UnsupportedPlatformError as error:
             _say(f"{error}, so the same examples go through `check` instead.")
             _through_check()
+            _on_a_cloud()
             return
         _say("Starting etcd, kube-apiserver, kube-scheduler and the webhook on 127.0.0.1")
         with plane, LocalWebhook(plane) as webhook:
             _prepare(plane)
             webhook.register()
             _through_kubectl(plane)
+            _on_a_cloud()
             if keep:
                 _stay(plane, webhook.decision_log)
 
@@ -95,6 +97,12 @@ def _through_check() -> None:
     for path, about in _examples():
         _say(about)
         _ourselves(["check", path, "--cluster", _CLUSTER], [])
+
+
+def _on_a_cloud() -> None:
+    cluster = ["--cluster", "examples/cloud/cluster.yaml"]
+    _say("On a cloud with its GPU pool at zero, machine types stand in for the nodes")
+    _ourselves(["check", "examples/cloud/pods.yaml", *cluster], [])
 
 
 def _stay(plane: "ControlPlane", decision_log: Path) -> None:

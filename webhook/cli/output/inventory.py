@@ -8,7 +8,8 @@ import yaml
 
 from webhook.cli.output.layout import bold, devices_line, echo_blocks, notes_block, wrapped
 from webhook.config import Pool
-from webhook.diagnosis.offers.catalogue import Catalogue, Model, PoolEntry
+from webhook.diagnosis.offers.catalogue import Catalogue, Model
+from webhook.diagnosis.offers.pools import PoolEntry
 from webhook.model.text import plural, series
 
 
@@ -82,9 +83,16 @@ def _pool(pool: PoolEntry) -> list[str]:
         f"{name} (how many is unknown)" if amount == "unknown" else f"{amount} {name}"
         for name, amount in pool.per_node.items()
     ]
-    return [
-        *bold(wrapped(f"Pool {pool.name}, {size}{limit}")),
-        *_selector(pool.selector),
-        *_field("each node", series(each) or "unknown"),
-        *_field("taints", series(pool.taints)),
-    ]
+    lines = bold(wrapped(f"Pool {pool.name}, {size}{limit}"))
+    for model in pool.models:
+        largest = series(f"{amount} {name}" for name, amount in model.largest_request.items())
+        machine = f" ({model.machine_type})" if model.machine_type else ""
+        lines += _selector(model.selector) + _field("largest pod", largest + machine)
+    if not pool.models:
+        lines += _selector(pool.selector) + _field("each node", series(each) or "unknown")
+    limits = series(f"{amount} {name}" for name, amount in pool.limits.items())
+    return (
+        lines
+        + _field("in all", limits and f"at most {limits}")
+        + _field("taints", series(pool.taints))
+    )

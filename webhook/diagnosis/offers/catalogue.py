@@ -5,13 +5,12 @@ from collections.abc import Hashable
 
 from msgspec import Struct
 
-from webhook.diagnosis.census import NodeDevices, Totals, census, device_names, selector_of, totals
+from webhook.diagnosis.census import NodeDevices, Totals, census, selector_of, totals
+from webhook.diagnosis.offers.pools import PoolEntry, pool_entries
 from webhook.diagnosis.pending.report import gaps
 from webhook.diagnosis.survey import Survey
-from webhook.inventory.view import Inventory
 from webhook.model.nodes import DRA_DEVICES, Node
 from webhook.model.quantity import CPU, MEMORY, show
-from webhook.platforms import POOL_LABELS
 
 
 class Offer(Struct, frozen=True, rename="camel"):
@@ -29,15 +28,6 @@ class Model(Struct, frozen=True, rename="camel"):
     resources: list[Offer]
     other_resources: list[str]  # extended resources that don't count whole devices
     taints: dict[str, int]  # on how many of the nodes
-
-
-class PoolEntry(Struct, frozen=True, rename="camel"):
-    name: str
-    selector: dict[str, str]
-    per_node: dict[str, str]  # "unknown" where the pool doesn't say
-    nodes: int
-    max_nodes: int | None
-    taints: list[str]
 
 
 class Catalogue(Struct, frozen=True, rename="camel"):
@@ -69,7 +59,7 @@ def catalogue(survey: Survey) -> Catalogue:
     return Catalogue(
         devices=totals(rows, sees_every_pod=survey.sees_every_pod),
         models=sorted(models, key=lambda model: -model.nodes),
-        pools=_pools(inventory),
+        pools=pool_entries(inventory),
         node_groups_at_zero=sorted(g.name for g in inventory.node_groups if not g.target),
         device_classes=sorted(inventory.devices.classes),
         complete=not (inventory.is_open or inventory.blind_spot),
@@ -97,29 +87,3 @@ def _model(survey: Survey, nodes: list[Node], rows: list[NodeDevices]) -> Model:
         sorted(names - {offer.resource for offer in offers}),
         dict(sorted(taints.items())),
     )
-
-
-def _pools(inventory: Inventory) -> list[PoolEntry]:
-    config, index = inventory.config, inventory.index
-    entries = []
-    listed = index.pools_among(inventory.pools & inventory.accelerated | inventory.speculative)
-    for whole, pool in ((whole, n) for whole, shapes in listed for n in index.nodes(shapes)):
-        per_node = {name: "unknown" for name in sorted(pool.unsized) if config.is_accelerator(name)}
-        per_node |= {name: show(name, pool.sizes[name]) for name in device_names(pool, config)}
-        selector = selector_of(pool, config)
-        identity = {key: pool.labels[key] for key in POOL_LABELS if key in pool.labels}
-        members = inventory.live if identity or pool.labels else 0
-        for key, value in (identity or pool.labels).items():
-            members &= index.column(key).having(value)
-        taints = list(map(str, pool.taints))
-        entries.append(
-            PoolEntry(
-                pool.name,
-                selector or identity,
-                per_node,
-                members.bit_count(),
-                whole.max_nodes,
-                taints,
-            )
-        )
-    return sorted(entries, key=lambda entry: entry.name)

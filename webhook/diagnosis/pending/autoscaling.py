@@ -1,6 +1,6 @@
 """Is a node on its way? What the autoscaler's events and status say."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 
 from msgspec import Struct
@@ -27,12 +27,16 @@ class Prospect(Struct, frozen=True):
 def prospect(case: Case) -> Prospect:
     survey = case.survey
     events = [e for p in case.pods for e in survey.events("Pod", p.namespace, p.name, p.created)]
+    others = partial(survey.events, since=None)
+    events += [s for e in events[-_MOST_GROUPS:] for p in PLATFORMS for s in p.sequels(e, others)]
+    fitting = survey.inventory.index.pools_among(case.fit.holding)
+    meaning = partial(_of_event, pools={pool.name for pool, _ in fitting})
     # Within one second, a scale-up starts before it fails.
-    events.sort(key=lambda event: (event.time, _of_event(event) is not UNDER_WAY))
+    events.sort(key=lambda event: (event.time, meaning(event) is not UNDER_WAY))
     latest = list({event.reason: event for event in events}.values())
-    outlook = _of_event(events[-1]) if events else None
+    outlook = meaning(events[-1]) if events else None
     if outlook is BACKOFF:  # An earlier event may have the cause.
-        causes = [_of_event(event) for event in latest]
+        causes = [meaning(event) for event in latest]
         outlook = next((each for each in causes if each in (QUOTA, STOCK_OUT)), outlook)
     evidence = [_quoted(event, survey) for event in latest]
 
@@ -49,7 +53,7 @@ def prospect(case: Case) -> Prospect:
 def _own_groups(case: Case, events: list[Event]) -> list[NodeGroup]:
     """The node groups that are known to suit the pod."""
     fit, inventory = case.fit, case.survey.inventory
-    pools = [shape.name for shape in inventory.index.nodes(fit.placeable & inventory.pools)]
+    pools = [pool.name for pool, _ in inventory.index.pools_among(fit.placeable)]
     pools += [name for key in POOL_LABELS for name in fit.demand.values_of(key)]
     return [
         group
@@ -66,9 +70,9 @@ def _group_states(survey: Survey) -> Iterator[tuple[NodeGroup, Outlook]]:
                 yield group, outlook
 
 
-def _of_event(event: Event) -> Outlook | None:
+def _of_event(event: Event, pools: Collection[str]) -> Outlook | None:
     author = next((p for p in PLATFORMS if p.wrote(event.reason, event.message)), None)
-    return author.outlook(event) if author else None
+    return author.outlook(event, pools) if author else None
 
 
 def _quoted(event: Event, survey: Survey) -> str:

@@ -46,7 +46,7 @@ class Case:
     def names(self, nodes: Nodes) -> str:
         def listed() -> str:
             found = self.survey.inventory.index.nodes(nodes)
-            return series(sorted(node.name for node in found), limit=4)
+            return series(sorted({node.name for node in found}), limit=4)
 
         return self.survey.once(("names", nodes), listed)
 

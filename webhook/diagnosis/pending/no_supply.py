@@ -16,7 +16,9 @@ def explain(case: Case, prospect: Prospect) -> Answer:
     fit, inventory = case.fit, case.survey.inventory
     pools = fit.placeable & inventory.pools
     evidence = list(prospect.evidence)
-    if pools:
+    if pools & inventory.machine_types:
+        summary = f"no node fits it yet, though a machine type does ({case.names(pools)})"
+    elif pools:
         summary = f"only a pool with no such node yet would fit it ({case.names(pools)})"
     elif fit.lacks_any_accelerator:
         summary = "the cluster has no accelerator node"

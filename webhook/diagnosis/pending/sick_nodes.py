@@ -73,6 +73,7 @@ def _causes(survey: Survey, reason: Unavailable, nodes: Nodes) -> list[Cause]:
         " logs. Don't tolerate the taint: the kubelet would evict the pod",
         NodeState.STARTING: f"wait for the node to finish starting; if it doesn't, {describe}",
         NodeState.BEING_REMOVED: "wait for a node to replace it, or add one",
-        NodeState.UNLABELLED: f"check that the vendor's node labeller runs on {node.name}",
+        NodeState.UNLABELLED: f"check that what sets the label runs on {node.name}",
+        NodeState.REPARTITIONING: f"wait for that to end; if it doesn't, {describe}",
     }.get(reason, f"see the node's conditions: {describe}")
     return [Cause(str(reason), fix, nodes)]

@@ -10,6 +10,7 @@ from webhook.diagnosis.pending.results import Answer
 from webhook.inventory.bitsets import Nodes
 from webhook.model.nodes import Trait
 from webhook.model.text import kubectl, plural, series
+from webhook.platforms.scale_ups import NO_MACHINE
 from webhook.rules import RULES
 
 
@@ -35,7 +36,9 @@ def triage(case: Case) -> Answer:
         return no_supply.explain(case, prospect(case))
     usable = fit.usable() & inventory.live
     answer = _on_healthy_nodes(case, usable) if usable else sick_nodes.explain(case)
-    if answer.layer in ("L2", "L3") and (inventory.pools or inventory.signs_of_growth):
+    if answer.layer in ("L2", "L3") and (
+        inventory.pools & inventory.known or inventory.signs_of_growth
+    ):
         return _with_prospect(case, answer)
     return answer
 
@@ -46,6 +49,8 @@ def _beyond_known_nodes(case: Case) -> Answer:
     if not any(f.doubt for f in findings) or any(f.verdict == "deny" for f in findings):
         return _impossible(case)
     coming = prospect(case)
+    if coming.outlook is NO_MACHINE:
+        return replace(_impossible(case), evidence=coming.evidence)
     if coming.outlook or case.fit.speculative:
         return no_supply.explain(case, coming)
     inventory = survey.inventory

@@ -1,17 +1,22 @@
 """Google Kubernetes Engine: its labels, its ways of sharing a GPU, and what it adds to pods."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
+from webhook.config import Config
 from webhook.decode.base import has_key_under
 from webhook.decode.node import NodeObject
 from webhook.decode.sources import NAMESPACES
+from webhook.machines.shapes import cloud_pool
 from webhook.model import vendors
 from webhook.model.demand import Demand
 from webhook.model.namespaces import Namespace
 from webhook.model.nodes import CONTAINER_CAP, Node, NodeRecord, Trait
-from webhook.model.selectors import Term, integer
+from webhook.model.pools import Pool
+from webhook.model.selectors import Requirement, Term, integer
 from webhook.model.tpu import DYNAMIC_SLICE, SKIP_CHECK
-from webhook.model.vendors import NVIDIA_GPU, TPU_TOPOLOGY
+from webhook.model.vendors import GKE_GPU_TYPE, NVIDIA_GPU, TPU_TOPOLOGY
 from webhook.model.workload import Workload
 from webhook.platforms.base import Cluster, Platform
 from webhook.platforms.gke.compute_class import (
@@ -19,7 +24,9 @@ from webhook.platforms.gke.compute_class import (
     COMPUTE_CLASS,
     COMPUTE_CLASSES,
     TRAIT,
+    with_machines,
 )
+from webhook.platforms.gke.machines import SCHEME, with_topologies
 from webhook.state import ClusterState
 
 POOL_LABEL = "cloud.google.com/gke-nodepool"
@@ -30,6 +37,8 @@ PARTITION = "cloud.google.com/gke-gpu-partition-size"
 DRA_DRIVER_LABELS = tuple(
     f"cloud.google.com/gke-{name}-dra-driver" for name in ("nvidia-gpu", "gpu", "tpu")
 )
+_AUTOPILOT = "autopilot"
+_MOST_CLIENTS, _MOST_PARTITIONS = 48, 7
 
 
 class Gke(Platform):
@@ -40,12 +49,15 @@ class Gke(Platform):
 
     def read_node(self, node: NodeObject, record: NodeRecord) -> NodeRecord:
         labels = record.labels
-        if record.provider != "gce" and not has_key_under(labels, "cloud.google.com/gke-"):
+        # Any cluster on Compute Engine has gce:// provider ids, so only a label tells.
+        if not has_key_under(labels, "cloud.google.com/gke-"):
             return record
         if POOL_LABEL in labels:
             record = record.marked(Trait.ADDS_TOLERATIONS)
         if any(key in labels for key in DRA_DRIVER_LABELS):
             record = record.marked(Trait.DRA)
+        if record.name.startswith("gk3-"):
+            record = record.marked(_AUTOPILOT)
         # Partitions make the count of whole cards useless.
         devices = 0 if PARTITION in labels else integer(labels.get(COUNT)) or record.devices
         replicas = integer(labels.get(CLIENTS)) or 0
@@ -63,6 +75,26 @@ class Gke(Platform):
             node = replace(node, sizes=node.sizes | {CONTAINER_CAP: 1})
         return replace(node, shared=node.shared | {NVIDIA_GPU})
 
+    def pools(self, state: ClusterState, config: Config) -> Iterator[Pool]:
+        return (with_machines(pool, config) for pool in super().pools(state, config))
+
+    def machine_types(self, config: Config) -> Pool:
+        return cloud_pool(SCHEME, config, with_topologies)
+
+    def grows_unseen_groups(self, cluster: Cluster) -> bool:
+        return cluster.has(_AUTOPILOT)
+
+    def keeps_from_unseen_groups(self, requirement: Requirement, cluster: Cluster) -> bool:
+        is_own = requirement.key == COMPUTE_CLASS
+        return is_own and not any(map(requirement.accepts, BUILT_IN_CLASSES))
+
+    def shares_per_card(self, demand: Demand) -> int:
+        shares = _MOST_PARTITIONS if demand.requirement_on(PARTITION) else 1
+        if demand.requirement_on(SHARING) or demand.requirement_on(CLIENTS):
+            stated = filter(None, map(integer, demand.values_of(CLIENTS)))
+            shares *= max(max(stated, default=_MOST_CLIENTS), 1)
+        return shares
+
     def serves(self, resource: str, cluster: Cluster) -> bool:
         return resource.startswith(vendors.LEGACY_TPU_PREFIX)
 
@@ -78,6 +110,14 @@ class Gke(Platform):
         if any(name in BUILT_IN_CLASSES for name in demand.values_of(COMPUTE_CLASS)):
             return "GKE makes nodes for this compute class on demand"
         return ""
+
+    def required_label(self, demand: Demand, cluster: Cluster) -> str:
+        if not cluster.has(_AUTOPILOT) or NVIDIA_GPU not in demand.resources:
+            return ""
+        classes = demand.values_of(COMPUTE_CLASS)
+        # A custom class or a queue's flavor may name the model.
+        is_open = demand.gains_labels and not (classes and {*classes} <= {*BUILT_IN_CLASSES})
+        return "" if is_open or demand.requirement_on(GKE_GPU_TYPE) else GKE_GPU_TYPE
 
     def is_waived(self, demand: Demand) -> bool:
         return demand.annotations.get(SKIP_CHECK) == "true"

@@ -1,40 +1,22 @@
-"""Karpenter's NodePools and NodeOverlays.
-
-A NodePool doesn't say how many GPUs a node has: the catalogue is in the provider. Its sizes
-are unknown unless a requirement or a limit bounds them.
-"""
+"""A NodePool as it is written: one shape, bounded only by its own requirements and limits."""
 
 import re
-from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from webhook.decode.base import Condition, Metadata, Object, Shape
-from webhook.decode.node import NodeObject
 from webhook.decode.pod import Expression
 from webhook.decode.sources import Source
 from webhook.model import vendors
-from webhook.model.activity import Event
-from webhook.model.nodes import NATIVE, WELL_KNOWN, Node, NodeRecord, Trait
+from webhook.model.nodes import NATIVE, WELL_KNOWN, Node, Trait
 from webhook.model.pools import Pool
 from webhook.model.quantity import Quantity, amounts, is_extended
 from webhook.model.releases import RELEASE_ANNOTATIONS
-from webhook.model.selectors import Requirement, integer, satisfiable
+from webhook.model.selectors import Requirement, satisfiable
 from webhook.model.taints import Taint
-from webhook.platforms import scale_ups
-from webhook.platforms.base import Platform, pools_of
-from webhook.platforms.scale_ups import Outlook
-from webhook.state import ClusterState
 
 POOL_LABEL = "karpenter.sh/nodepool"
-# Its providers' counts of a machine's whole devices.
-COUNT_LABELS = (
-    "karpenter.k8s.aws/instance-gpu-count",
-    "karpenter.k8s.aws/instance-accelerator-count",
-    "eks.amazonaws.com/instance-gpu-count",
-    "karpenter.azure.com/sku-gpu-count",
-)
+SKIPPED = "skipped"
 # The resource that each value of a provider's `*-gpu-manufacturer` label brings.
 _GPUS = {"nvidia": vendors.NVIDIA_GPU, "amd": "amd.com/gpu", "habana": "habana.ai/gaudi"}
 _NEURON = ("aws.amazon.com/neuron", "aws.amazon.com/neuroncore")
@@ -82,6 +64,7 @@ class NodePool(Object, frozen=True):
 
 class NodeOverlaySpec(Shape, frozen=True):
     capacity: dict[str, Quantity] = {}
+    requirements: tuple[Expression, ...] = ()
 
 
 class NodeOverlay(Object, frozen=True):
@@ -92,10 +75,12 @@ class Overlay(Struct, frozen=True):
     """Resources that a NodeOverlay adds to instance types."""
 
     capacity: dict[str, int]
+    requirements: tuple[Requirement, ...] = ()
 
 
 def decode_overlay(overlay: NodeOverlay) -> Overlay:
-    return Overlay(amounts(overlay.spec.capacity, "spec.capacity"))
+    requirements = [Requirement(e.key, e.operator, e.values) for e in overlay.spec.requirements]
+    return Overlay(amounts(overlay.spec.capacity, "spec.capacity"), tuple(requirements))
 
 
 def decode_node_pool(pool: NodePool) -> Pool:
@@ -134,12 +119,18 @@ def decode_node_pool(pool: NodePool) -> Pool:
         sizes=sizes,
         traits=frozenset((Trait.UPPER_BOUNDS,)),
         unsized=frozenset(unsized),
-        unlabelled=frozenset((WELL_KNOWN,)),
+        # A provider keeps most of its labels under its own API group.
+        unlabelled=frozenset((WELL_KNOWN, f"{group}/")),
         choices=choices,
+        provider=group,
     )
+    if skipped:
+        node = node.marked(SKIPPED)
     if skipped or not visible:
         node = node.marked(Trait.SPECULATIVE)
-    return Pool(node.name, (node,), max_nodes, limits, releases=pool.metadata.releases)
+    return Pool(
+        node.name, (node,), max_nodes, limits, releases=pool.metadata.releases, own_label=POOL_LABEL
+    )
 
 
 def _device_bound(resource: str, stated: list[Requirement]) -> int | None:
@@ -193,42 +184,3 @@ NODE_POOLS = Source(
     is_remembered=True,
 )
 NODE_OVERLAYS = Source("karpenter.sh", "NodeOverlay", "nodeoverlays", NodeOverlay, decode_overlay)
-
-
-def overlaid(shape: Node, overlays: Iterable[Overlay]) -> Node:
-    # Which instance types an overlay selects is unknown here, so it counts for every NodePool.
-    sizes = shape.sizes.copy()
-    for overlay in overlays:
-        for name, amount in overlay.capacity.items():
-            if name not in shape.unsized:
-                sizes[name] = max(amount, sizes.get(name, 0))
-    return replace(shape, sizes=sizes)
-
-
-class Karpenter(Platform):
-    name = "Karpenter"
-    sources = pool_sources = (NODE_POOLS, NODE_OVERLAYS)
-    pool_labels = (POOL_LABEL,)
-
-    def read_node(self, node: NodeObject, record: NodeRecord) -> NodeRecord:
-        labels = record.labels
-        if count := next((integer(labels[key]) for key in COUNT_LABELS if key in labels), None):
-            record = replace(record, devices=count)
-        return record.marked(Trait.AUTOSCALED) if POOL_LABEL in labels else record
-
-    def pools(self, state: ClusterState) -> Iterator[Pool]:
-        overlays = state.all(NODE_OVERLAYS).values()
-        for pool in pools_of(NODE_POOLS, state):
-            yield pool.reshaped(lambda shape: overlaid(shape, overlays))
-
-    def wrote(self, reason: str, message: str) -> bool:
-        # It shares the reason FailedScheduling with the scheduler.
-        return reason == "Nominated" or message.startswith("Failed to schedule pod")
-
-    def outlook(self, event: Event) -> Outlook | None:
-        if event.reason == "Nominated":
-            return scale_ups.UNDER_WAY
-        return scale_ups.meaning_of(event.message)
-
-
-PLATFORM = Karpenter()

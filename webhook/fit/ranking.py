@@ -1,0 +1,115 @@
+"""Which nodes the author would rather have, where a fix can lead to several.
+
+A fix that schedules and then fails is worse than none. So it keeps whole cards whole, then keeps
+the model, and then gives at least the same memory.
+"""
+
+from webhook.fit.filters import all_of
+from webhook.fit.fit import Fit
+from webhook.inventory import bitsets
+from webhook.inventory.bitsets import Nodes
+from webhook.model.cards import Card, card_named
+from webhook.model.nodes import DEVICE_MEMORY, Trait
+from webhook.model.selectors import Term
+from webhook.model.vendors import TPU
+
+# Past this, a pod is machine-written, and a search for its best repair isn't worth the time.
+_MOST_ALTERNATIVES = 8
+
+
+def alternatives(fit: Fit) -> list[Term]:
+    terms = fit.demand.terms[:_MOST_ALTERNATIVES]
+    return [fit.demand.selector + term for term in terms if term] or [fit.demand.selector]
+
+
+def preferred(fit: Fit, among: Nodes) -> Nodes:
+    """The best of these nodes; never none of them."""
+    inventory, index = fit.inventory, fit.inventory.index
+    visible = ~inventory.machine_types
+    for wanted in (
+        bitsets.EVERY if inventory.machine_types and inventory.unseen.are_grown else visible,
+        ~index.trait(Trait.DEPARTED),
+        ~reserved(fit),
+        ~shares_instead(fit),
+        _of_the_selected_model(fit),
+        _whole_hosts(fit),
+    ):
+        among = among & wanted or among
+    among = _with_enough_memory(fit, among)
+    return among & visible or among
+
+
+def _with_enough_memory(fit: Fit, among: Nodes) -> Nodes:
+    index, card = fit.inventory.index, wanted_card(fit)
+    if not card.memory or not among & ~_of_the_selected_model(fit):
+        return among
+    planes = index.sizes.get(DEVICE_MEMORY, ())
+    if enough := among & bitsets.at_least(planes, card.memory):
+        enough = enough & index.of_model(card.model) or enough
+        return enough & ~bitsets.at_least(planes, bitsets.smallest(planes, enough) + 1)
+    # A model whose memory we don't know may have enough.
+    unknown = among & ~bitsets.at_least(planes, 1)
+    return unknown or among & bitsets.at_least(planes, bitsets.largest(planes, among))
+
+
+def drawback(fit: Fit, nodes: Nodes) -> str:
+    """What the author should know before moving the pod to these nodes, if anything."""
+    index = fit.inventory.index
+    if not nodes & ~shares_instead(fit):
+        return "shares of a card, not whole ones"
+    wanted, most = wanted_card(fit).memory, index.largest(DEVICE_MEMORY, nodes)
+    if 0 < most < wanted and not nodes & ~index.at_least(DEVICE_MEMORY, 1):
+        return f"{most} GB a device, not {wanted}"
+    return ""
+
+
+def reserved(fit: Fit) -> Nodes:
+    """For a pod with no accelerator, the nodes that are tainted to keep such pods away."""
+    if fit.accelerators or fit.demand.claims:
+        return 0
+    nodes = 0
+    for taint, tainted in fit.repelling:
+        if fit.inventory.config.is_accelerator(taint.key):
+            nodes |= tainted
+    return nodes
+
+
+def shares_instead(fit: Fit) -> Nodes:
+    """Nodes whose devices are shares of a card, unless the pod has picked such nodes."""
+    sharing = 0
+    for name in fit.needs:
+        sharing |= fit.inventory.index.sharing(name)
+    picked = fit.matching & fit.inventory.accelerated
+    values = (value for r in fit.demand.requirements for value in r.values)
+    if not sharing or (picked and not picked & ~sharing) or any("SHARED" in v for v in values):
+        return 0
+    return sharing
+
+
+def wanted_card(fit: Fit) -> Card:
+    """The card that the pod names, or else that all the nodes which it selects have."""
+    index, is_model = fit.inventory.index, fit.inventory.config.is_accelerator_label
+    for requirement in alternatives(fit)[0]:
+        if requirement.operator == "In" and requirement.values and is_model(requirement.key):
+            cards = [card_named(value) for value in requirement.values[:_MOST_ALTERNATIVES]]
+            if all(card.memory for card in cards):
+                return min(cards, key=lambda card: card.memory)
+    picked = fit.matching & index.at_least(DEVICE_MEMORY, 1)
+    first = next(index.nodes(picked), None)
+    if not first or not fit.demand.requirements or picked & ~index.of_model(first.model):
+        return Card()
+    return Card(first.model, bitsets.smallest(index.sizes[DEVICE_MEMORY], picked))
+
+
+def _of_the_selected_model(fit: Fit) -> Nodes:
+    is_model, nodes = fit.inventory.config.is_accelerator_label, 0
+    for term in alternatives(fit):
+        if models := tuple(r for r in term if is_model(r.key)):
+            nodes |= all_of(models, fit.inventory.index.matching)
+    return nodes
+
+
+def _whole_hosts(fit: Fit) -> Nodes:
+    """A TPU pod takes a whole host, so a larger one won't do."""
+    chips = fit.needs.get(TPU)
+    return ~fit.inventory.index.at_least(TPU, chips + 1) if chips else bitsets.EVERY

@@ -1,0 +1,60 @@
+"""What is known of node groups that can't be seen: who grows them, and what they can't be."""
+
+from collections import defaultdict
+
+from webhook.inventory.index import Index
+from webhook.model.demand import Demand
+from webhook.model.records import NodeGroup
+from webhook.model.selectors import Requirement
+from webhook.platforms import PLATFORMS, POOL_LABELS, Platform, implementing
+from webhook.platforms.base import Cluster
+
+_KEEPING = implementing(Platform.keeps_from_unseen_groups)
+_SHARING = implementing(Platform.shares_per_card)
+
+
+class Unseen:
+    def __init__(self, cluster: Cluster, index: Index, groups: list[NodeGroup]) -> None:
+        self._cluster = cluster
+        self._index = index
+        self._groups = " ".join(f"-{group.name.rpartition('/')[2]}-" for group in groups)
+        self.are_grown = any(platform.grows_unseen_groups(cluster) for platform in PLATFORMS)
+        # The labels by which a pod names a machine of the cloud.
+        self.machine_keys: set[str] = set()
+        self._pool_names: dict[str, set[str]] = defaultdict(set)
+        for pool, _ in index.pools.values():
+            self.machine_keys.update(pool.named_by)
+            self._pool_names[pool.own_label].add(pool.name)
+
+    @property
+    def can_be_pinned(self) -> bool:
+        return bool(self.machine_keys) or any(self._pool_names)
+
+    def names_a_machine(self, demand: Demand) -> bool:
+        return any(r.operator == "In" and r.key in self.machine_keys for r in demand.requirements)
+
+    def pins_a_pool(self, requirement: Requirement) -> bool:
+        """Whether only nodes of pools that we see can ever meet it."""
+        names = self._pool_names.get(requirement.key)
+        return requirement.operator == "In" and bool(names and names >= {*requirement.values})
+
+    def are_likely_to_meet(self, requirement: Requirement, *, at_zero: bool) -> bool:
+        """`at_zero` leaves out named groups that have nodes, since those show what they hold."""
+        if not requirement.needs_label:
+            return True
+        if any(p.keeps_from_unseen_groups(requirement, self._cluster) for p in _KEEPING):
+            return False
+        if requirement.key in POOL_LABELS and requirement.operator == "In":
+            # A managed group's name holds its pool's.
+            live = self._index.column(requirement.key).having
+            names = (name for name in requirement.values if not (at_zero and live(name)))
+            return any(f"-{name}-" in self._groups for name in names)
+        return True
+
+
+def shares_per_card(demand: Demand) -> int:
+    return max(platform.shares_per_card(demand) for platform in _SHARING)
+
+
+def may_share(demand: Demand) -> bool:
+    return any(platform.may_share(demand) for platform in PLATFORMS)

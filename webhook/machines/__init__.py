@@ -1,0 +1,1 @@
+"""What the clouds' machine types have, and how they become shapes in the index."""

@@ -1,0 +1,66 @@
+"""The built-in table of machine types, read only once a cloud shows."""
+
+import csv
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from webhook.model.machines import MachineType
+
+TABLE = Path(__file__).with_name("machines.csv")
+
+
+class Machine(Struct, frozen=True):
+    """A type with one model of accelerator, and as many as it can take."""
+
+    row: MachineType
+    # By resource. Neuron devices are also offered as their cores.
+    devices: dict[str, int]
+
+    @property
+    def is_fraction(self) -> bool:
+        """Azure counts a part of an A10 as one, and states no memory for it."""
+        row = self.row
+        is_part = row.model == "A10" and row.count == 1 and not row.memory_per_device_mib
+        return row.count == 0 or (row.cloud == "azure" and is_part)
+
+
+def read_table(path: Path = TABLE) -> list[MachineType]:
+    names = {field.name: field.encode_name for field in msgspec.structs.fields(MachineType)}
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        rows = [{names[k]: v for k, v in row.items() if v} for row in csv.DictReader(file)]
+    return msgspec.convert(rows, list[MachineType], strict=False)
+
+
+@cache
+def machines_of(cloud: str, added: tuple[MachineType, ...] = ()) -> tuple[Machine, ...]:
+    """The operator's rows replace the built-in ones of the same type and model."""
+    replaced = {(row.type, row.model_label) for row in added}
+    kept = [row for row in read_table() if (row.type, row.model_label) not in replaced]
+    return _grouped(row for row in (*kept, *added) if row.cloud == cloud)
+
+
+@cache
+def by_type(cloud: str, added: tuple[MachineType, ...] = ()) -> dict[str, list[Machine]]:
+    found: dict[str, list[Machine]] = {}
+    for machine in machines_of(cloud, added):
+        found.setdefault(machine.row.type, []).append(machine)
+    return found
+
+
+def _grouped(rows: Iterable[MachineType]) -> tuple[Machine, ...]:
+    machines: dict[tuple[str, str], Machine] = {}
+    for row in rows:
+        key = row.type, row.model_label
+        machine = machines.get(key) or Machine(row, {})
+        if row.count >= machine.devices.get(row.resource, 0):
+            first = row if row.resource == machine.row.resource else machine.row
+            machine = replace(
+                machine, row=first, devices=machine.devices | {row.resource: row.count}
+            )
+        machines[key] = machine
+    return tuple(machines.values())

@@ -1,0 +1,36 @@
+"""What a type's or family's name alone tells. It holds for machines that aren't listed yet."""
+
+import re
+
+from webhook.model.vendors import NVIDIA_GPU, TPU
+
+GPUS = (NVIDIA_GPU, "amd.com/gpu")
+NEURON = ("aws.amazon.com/neuron", "aws.amazon.com/neuroncore")
+GAUDI = "habana.ai/gaudi"
+# By node's provider id.
+CLOUDS = {"aws": "aws", "azure": "azure", "gce": "gcp"}
+# Every device that a cloud's machines are known to bring.
+DEVICES = {"aws": (*GPUS, GAUDI, *NEURON), "azure": GPUS, "gcp": (NVIDIA_GPU, TPU)}
+
+_CATEGORIES: dict[str, dict[str, tuple[str, ...]]] = {
+    "aws": {
+        **dict.fromkeys(("g", "gr", "p"), GPUS),
+        **dict.fromkeys(("inf", "trn"), NEURON),
+        **dict.fromkeys("cmrt", ()),
+        "dl": (GAUDI,),
+    },
+    "azure": {"N": GPUS, **dict.fromkeys("DEF", ())},
+    "gcp": {"a": (NVIDIA_GPU,), "g": (NVIDIA_GPU,), "ct": (TPU,), "tpu": (TPU,)},
+}
+
+
+def category_of(cloud: str, name: str) -> str:
+    """`g` for g5.xlarge and for g5; `N` for Standard_NC6s_v3."""
+    if cloud == "azure":
+        return name.removeprefix("Standard_")[:1]
+    return re.split(r"[^a-z]", name, maxsplit=1)[0]
+
+
+def devices_by_name(cloud: str, name: str) -> tuple[str, ...] | None:
+    """The devices that a type, family or category may bring; None if the name doesn't tell."""
+    return _CATEGORIES[cloud].get(category_of(cloud, name))

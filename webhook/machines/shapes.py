@@ -1,0 +1,180 @@
+"""Machine types as shapes: one for each row, and a few that stand for all that have no row."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from webhook.config import Config
+from webhook.machines.catalogue import Machine, machines_of
+from webhook.machines.names import DEVICES, devices_by_name
+from webhook.model.cards import card_named
+from webhook.model.labels import INSTANCE_TYPES
+from webhook.model.nodes import (
+    ADAPTERS,
+    ANY_LABEL,
+    DEVICE_MEMORY,
+    NATIVE,
+    NOMINAL_SIZES,
+    WELL_KNOWN,
+    Node,
+    Trait,
+)
+from webhook.model.pools import Pool
+from webhook.model.quantity import CPU, MEMORY
+from webhook.model.selectors import Requirement, Term, satisfiable
+
+LEAST_RESERVE = (0.02, 1024)
+_MIB = 2**20
+_UNSIZED = frozenset((NATIVE, ADAPTERS))
+_UNLABELLED = frozenset((WELL_KNOWN,))
+
+
+class Scheme(Struct, frozen=True):
+    """How one platform labels a cloud's machines."""
+
+    cloud: str
+    labels: Callable[[Machine], dict[str, str]]
+    # The labels that name a family, a model and a type. Only these close a set of machines.
+    families: tuple[str, ...]
+    models: tuple[str, ...]
+    types: tuple[str, ...] = INSTANCE_TYPES
+    categories: tuple[str, ...] = ()
+    # The memory that a node keeps for itself: this share, and this many MiB more.
+    reserve: tuple[float, int] = LEAST_RESERVE
+
+    def labels_of(self, machine: Machine) -> dict[str, str]:
+        row = machine.row
+        arch = dict.fromkeys(("kubernetes.io/arch", "beta.kubernetes.io/arch"), row.arch)
+        labels = dict.fromkeys(self.types, row.type) | arch | self.labels(machine)
+        return {key: value for key, value in labels.items() if value}
+
+
+def shape_of(machine: Machine, scheme: Scheme, name: str = "") -> Node:
+    row, (share, fixed) = machine.row, scheme.reserve
+    # A custom G2 may have 4.5 GiB for each vCPU.
+    most_memory = row.vcpus * 4608 if row.family == "g2" else row.memory_mib
+    sizes = {name: max(count, 1) for name, count in machine.devices.items()} | {
+        CPU: row.vcpus * 1000 - 60,
+        MEMORY: max(int(row.memory_mib * (1 - share)) - fixed, 1) * _MIB,
+        NOMINAL_SIZES[CPU]: row.vcpus * 1000,
+        NOMINAL_SIZES[MEMORY]: max(most_memory, row.memory_mib) * _MIB,
+    }
+    card = card_named(row.model)
+    if memory := max(card.memory, round(row.memory_per_device_mib / 1024)):
+        sizes[DEVICE_MEMORY] = memory
+    traits = {Trait.TYPED, Trait.NOMINAL}
+    if row.cloud == "azure" or row.family == "n1":
+        traits.add(Trait.PARTLY_LISTED)
+    return Node(
+        name=name or row.type,
+        labels=scheme.labels_of(machine),
+        sizes=sizes,
+        traits=frozenset(traits),
+        unsized=_UNSIZED,
+        unlabelled=_UNLABELLED,
+        shared=frozenset(machine.devices if machine.is_fraction else ()),
+        model=card.model or row.model.lower(),
+    )
+
+
+def unlisted_shapes(base: Node, scheme: Scheme, machines: Sequence[Machine]) -> Iterator[Node]:
+    """The machines without a row that `base` allows.
+
+    A list of known types, families or models is closed. One unknown name in it, whether the pool's
+    or the pod's, leaves it without bounds; so does having no such list.
+    """
+    labelled = [scheme.labels_of(machine) for machine in machines]
+    known = {
+        key: tuple(sorted({labels[key] for labels in labelled if key in labels}))
+        for key in (*scheme.types, *scheme.families, *scheme.models)
+    }
+    for named_by, unknown in (
+        (scheme.types, scheme.types),
+        (scheme.families, (*scheme.types, *scheme.families)),
+        (scheme.models, scheme.models),
+        ((), tuple(known)),
+    ):
+        shape = _other_than(base, {key: known[key] for key in unknown})
+        if shape is None:
+            continue
+        shape = _with_devices_by_name(shape, scheme).marked(Trait.SPECULATIVE)
+        if not named_by:
+            yield shape
+        elif not any(_listed(shape, key) for key in named_by):
+            yield replace(shape, pinned_by=frozenset(named_by)).marked(Trait.ON_PIN)
+        else:
+            yield shape
+            if named_by is not scheme.models:
+                yield from _like_its_relatives(shape, named_by, scheme, machines)
+
+
+def cloud_pool(
+    scheme: Scheme, config: Config, finish: Callable[[Node], Node] = lambda shape: shape
+) -> Pool:
+    """Every machine that a group which can't be seen might bring."""
+    machines = machines_of(scheme.cloud, config.machine_types)
+    anything = Node(
+        "an unlisted machine",
+        unsized=_UNSIZED.union(DEVICES[scheme.cloud]),
+        unlabelled=frozenset((ANY_LABEL,)),
+    )
+    shapes = [finish(shape_of(machine, scheme)) for machine in machines]
+    shapes += unlisted_shapes(anything, scheme, machines)
+    named_by = (*scheme.types, *scheme.families, *scheme.models)
+    marked = tuple(shape.marked(Trait.CATALOGUE) for shape in shapes)
+    return Pool(f"{scheme.cloud}'s machine types", marked, named_by=named_by)
+
+
+def _other_than(base: Node, known: dict[str, tuple[str, ...]]) -> Node | None:
+    choices = base.choices.copy()
+    for key, values in known.items():
+        if key in base.labels:
+            if base.labels[key] in values:
+                return None
+        else:
+            choices[key] = (*choices.get(key, ()), Requirement(key, "NotIn", values))
+            if not satisfiable(choices[key]):
+                return None
+    return replace(base, choices=choices)
+
+
+def _listed(shape: Node, key: str) -> list[str]:
+    """The values that the shape's label is limited to; none if it isn't."""
+    if key in shape.labels:
+        return [shape.labels[key]]
+    rules: Term = shape.choices.get(key, ())
+    values = (value for rule in rules if rule.operator == "In" for value in rule.values)
+    return [value for value in values if all(rule.accepts(value) for rule in rules)]
+
+
+def _with_devices_by_name(shape: Node, scheme: Scheme) -> Node:
+    every = DEVICES[scheme.cloud]
+    possible = set(every)
+    for key in (*scheme.types, *scheme.families, *scheme.categories):
+        if names := _listed(shape, key):
+            brought = [devices_by_name(scheme.cloud, name) for name in names]
+            possible &= {d for devices in brought for d in (every if devices is None else devices)}
+    absent = set(every) - possible
+    sizes = {name: size for name, size in shape.sizes.items() if name not in absent}
+    return replace(shape, sizes=sizes, unsized=shape.unsized - absent)
+
+
+def _like_its_relatives(
+    shape: Node, keys: tuple[str, ...], scheme: Scheme, machines: Sequence[Machine]
+) -> Iterator[Node]:
+    """A pool that lists a machine by name is trusted for a count that known machines have."""
+    names = [name for key in keys for name in _listed(shape, key)]
+    usual = {d for name in names for d in devices_by_name(scheme.cloud, name) or ()}
+    usual.discard("amd.com/gpu")  # A GPU family is taken to be NVIDIA's; the rest is doubt.
+    sizes = {name: size for name, size in shape.sizes.items() if name not in DEVICES[scheme.cloud]}
+    for device in usual:
+        most = max((machine.devices.get(device, 0) for machine in machines), default=0)
+        sizes[device] = most if device in shape.unsized else min(most, shape.sizes.get(device, 0))
+    if any(sizes[device] for device in usual):
+        yield replace(
+            shape,
+            sizes=sizes,
+            unsized=shape.unsized.difference(DEVICES[scheme.cloud]),
+            traits=shape.traits - {Trait.SPECULATIVE, Trait.UPPER_BOUNDS},
+        )
