@@ -14,6 +14,8 @@ LOADING = node(
 )
 METAX = node(has={"metax-tech.com/sgpu": 32})
 FOUR = node(gpu=4)
+CUT = {"nvidia.com/mig.config": "all-1g.10gb", "nvidia.com/mig.config.state": "success"}
+PCI = {"feature.node.kubernetes.io/pci-10de.present": "true"}
 
 
 def cutting(state):
@@ -106,6 +108,27 @@ def in_class(label):
         "MIG is being turned on": (
             (cluster(cutting("pending")), pod(asks={MIG: 1})),
             (cluster(cutting("success")), pod(asks={MIG: 1})),
+        ),
+        "the plugin has yet to list the profiles": (
+            (cluster(FOUR, node("m", gpu=8, healthy={GPU: 0}, labels=CUT)), pod(asks={MIG: 1})),
+            (cluster(node(has={MIG: 56}, labels=CUT)), pod(asks={"nvidia.com/mig-3g.40gb": 1})),
+        ),
+        "a label is paused for an upgrade": (
+            (
+                cluster(node(gpu=1, labels={"deploy": "paused-for-driver-upgrade"})),
+                pod(1, select={"deploy": "true"}),
+            ),
+            (cluster(node(gpu=1, labels={"deploy": "false"})), pod(1, select={"deploy": "true"})),
+        ),
+        "feature discovery hasn't reached a node": (
+            (cluster(node(gpu=1, labels=PCI), node("new", gpu=8)), pod(8, select=PCI)),
+            (
+                cluster(
+                    node(gpu=1, labels=PCI),
+                    node("new", gpu=8, labels={"feature.node.kubernetes.io/a": "true"}),
+                ),
+                pod(8, select=PCI),
+            ),
         ),
         "its model stays": (
             (cluster(cutting("rebooting")), pod(56, select={PRODUCT: f"{A100}-MIG-1g.10gb"})),

@@ -61,3 +61,9 @@ def test_a_runtime_class_of_the_workloads_own_release_only_warns():
         for each in (kata, marked(kata, MARKS["Helm"]))
     ]
     assert verdicts == ["deny", "warn"]
+
+
+def test_a_static_pool_at_zero_may_be_scaled_up_by_its_release():
+    pool = marked(n.node_pool(replicas=0), MARKS["Flux"])
+    where = n.cluster(n.node(gpu=1), pool, inventory="complete")
+    assert where.judge(n.deployment(gpu=8, **MARKS["Flux"]), admitted=True).verdict == "warn"

@@ -30,6 +30,7 @@ SHARED = T4 | {
     "cloud.google.com/gke-max-shared-clients-per-gpu": "8",
 }
 SLICED = {"nvidia.com/device-plugin.config": "slice-4"}
+NEURON = "aws.amazon.com/neuron"
 AUTO = "eks.amazonaws.com"
 AUTO_MODE = eks(n.node_pool(expression(f"{AUTO}/instance-family", "In", "g6", "g6e"), group=AUTO))
 AKS = n.cluster(
@@ -95,10 +96,15 @@ OPEN_ENDED = eks(n.node_pool(of("category", "g", "p")), inventory="complete")
             MAYBE,
         ),
         "above the nominal size": (G5, pod(1, {"cpu": 5}, select={TYPE: "g5.xlarge"}), TOO_LARGE),
+        "a limit below its only type": (
+            eks(n.node_pool(expression(TYPE, "In", "p4d.24xlarge"), limits={GPU: 4})),
+            pod(1, select=PINNED),
+            TOO_LARGE,
+        ),
         "a limit below one machine": (
             eks(pool("p4d", limits={GPU: 4})),
             pod(1, select=PINNED),
-            TOO_LARGE,
+            MAYBE,
         ),
         "a limit above one machine": (
             eks(pool("p4d", limits={GPU: 8})),
@@ -150,6 +156,37 @@ OPEN_ENDED = eks(n.node_pool(of("category", "g", "p")), inventory="complete")
         "a live node outranks its row": (
             eks(pool("g5"), n.node(gpu=4, labels={TYPE: "g5.xlarge"})),
             pod(4, select={TYPE: "g5.xlarge"}),
+            SILENT,
+        ),
+        "a family with a missing size": (
+            eks(pool("trn2", "inf2", limits={NEURON: 8})),
+            pod(asks={NEURON: 8}, select=PINNED),
+            SILENT,
+        ),
+        "a pool of no listed size": (
+            eks(pool("g5", name="o"), n.node_pool(of("family", "g6"), of("size", "3xlarge"))),
+            pod(1, select=PINNED),
+            UNSURE,
+        ),
+        "a gang of slices": (
+            eks(pool("g5", limits={GPU: 2})),
+            n.volcano_job((4, n.template(1, select=PINNED))),
+            ["warn gang-exceeds-cluster"],
+        ),
+        "a gang above the limit": (
+            eks(pool("g5", limits={GPU: 8})),
+            n.volcano_job((4, n.template(4, select=PINNED))),
+            ["deny gang-exceeds-cluster"],
+        ),
+        "a plugin on a CPU pool": (
+            G5,
+            pod(asks={"example.com/fuse": 1}, select={POOL: "default"}),
+            ["warn unknown-resource", *UNSURE],
+        ),
+        "a GPU on a CPU pool": (G5, pod(1, select={POOL: "default"}), NO_MATCH),
+        "a pool that is cut into profiles": (
+            eks(pool("p4d", labels={"nvidia.com/mig.config": "all-1g.5gb"})),
+            pod(asks={"nvidia.com/mig-1g.5gb": 1}),
             SILENT,
         ),
         "Auto Mode": (AUTO_MODE, pod(1, select={f"{AUTO}/instance-gpu-name": "l40s"}), SILENT),
@@ -335,6 +372,11 @@ def test_a_machine_with_no_device_is_a_sick_node(machine, resource):
 )
 def test_what_is_said(where, manifest, message, fix):
     assert said(where.judge(manifest)) == (message, fix)
+
+
+def test_no_arm_machine_is_suggested_to_a_pod_that_chose_none():
+    fix = said(autoscaled("aws").judge(pod(1, select={TYPE: "m5.large"})))[1]
+    assert fix.startswith(f"select {TYPE}=g4dn.xlarge")
 
 
 def test_a_tpu_pod_is_never_told_to_use_a_gpu():

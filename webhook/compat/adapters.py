@@ -84,7 +84,7 @@ def updated(self: Index, changes: Mapping[Hashable, Node | None]) -> Index:
 def pool_nodes(discovered: Iterable[Node], overlays: list[Overlay], config: Config) -> list[Node]:
     found = [as_pool([overlaid(n, overlays) if POOL_LABEL in n.labels else n]) for n in discovered]
     pools = (configured(pool, config) for pool in with_declared(found, config))
-    return [shape for pool in pools if pool for shape in shapes_of(pool)]
+    return [shape for pool in pools for shape in shapes_of(pool)]
 
 
 def with_sharing(node: Node, hami_cards: int = 0) -> Node:

@@ -132,7 +132,12 @@ class Fit:
         if not pools:
             return 0
         asked = self.needs | {name: demand.resources[name] for name in self.unknown}
-        found = index.holding(asked, pools & ~self.holding & selected_by(demand, self._may_match))
+        selected = pools & ~self.holding & selected_by(demand, self._may_match)
+        # Any plugin may run on a machine that we know nothing of, such as one for FUSE or KVM.
+        is_device = self.inventory.config.is_accelerator
+        devices = {n: count for n, count in asked.items() if is_device(n) or not is_extended(n)}
+        unlisted = selected & index.trait(Trait.UPPER_BOUNDS) & index.trait(Trait.SPECULATIVE)
+        found = index.holding(asked, selected) | index.holding(devices, unlisted)
         if self.unknown or not self.holding & self.inventory.live:
             return found
         # An autoscaler copies a pool's live nodes, with all that the pool doesn't state.

@@ -33,6 +33,7 @@ def preferred(fit: Fit, among: Nodes) -> Nodes:
         ~shares_instead(fit),
         _of_the_selected_model(fit),
         _whole_hosts(fit),
+        _same_architecture(fit),
     ):
         among = among & wanted or among
     among = _with_enough_memory(fit, among)
@@ -107,6 +108,12 @@ def _of_the_selected_model(fit: Fit) -> Nodes:
         if models := tuple(r for r in term if is_model(r.key)):
             nodes |= all_of(models, fit.inventory.index.matching)
     return nodes
+
+
+def _same_architecture(fit: Fit) -> Nodes:
+    """An image is taken to be for amd64 unless the pod selects only Arm nodes."""
+    arm = fit.inventory.index.column("kubernetes.io/arch").having("arm64")
+    return arm if fit.matching and not fit.matching & ~arm else ~arm
 
 
 def _whole_hosts(fit: Fit) -> Nodes:

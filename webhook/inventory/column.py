@@ -1,5 +1,6 @@
 """One label key's values, each with the nodes that have it."""
 
+import re
 from bisect import bisect
 from collections.abc import Collection, Mapping
 from functools import cached_property
@@ -13,6 +14,7 @@ from webhook.model.selectors import integer
 _FEW_NODES = 32
 _FEW_VALUES = 48
 _NEIGHBOURS = 3
+_TRANSITION = re.compile(r"pending|paused|updating|upgrading|loading|starting|in.?progress", re.I)
 
 
 class Column:
@@ -63,6 +65,15 @@ class Column:
     @property
     def numeric(self) -> Nodes:
         return bitsets.at_least(self._numbers[1], 1)
+
+    @cached_property
+    def in_transition(self) -> Nodes:
+        """The nodes whose value says that a controller is about to change it."""
+        nodes = 0
+        if self.is_short:
+            for value in filter(_TRANSITION.search, self.values):
+                nodes |= self.having(value)
+        return nodes
 
     @cached_property
     def _numbers(self) -> tuple[int, bitsets.Planes]:

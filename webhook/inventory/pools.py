@@ -30,13 +30,14 @@ def with_declared(discovered: list[Pool], config: Config) -> list[Pool]:
     return [*discovered, *(Pool(n, (Node(n, unsized=frozenset((NATIVE,))),)) for n in others)]
 
 
-def configured(pool: Pool, config: Config) -> Pool | None:
-    """The pool as it goes into the index; None if it can have no node."""
+def configured(pool: Pool, config: Config) -> Pool:
+    """The pool as it goes into the index."""
     pool = pool.reshaped(lambda shape: _within_ceilings(shape, config))
     if declared := next((each for each in config.pools if each.name == pool.name), None):
         pool = _as_declared(pool, declared)
     if pool.max_nodes == 0:
-        return None
+        # It brings nothing now, but its release or its owner may scale it up.
+        return Pool(pool.name, (), releases=pool.releases)
     return _with_member_labels(pool.reshaped(lambda shape: _finished(shape, config)))
 
 

@@ -152,6 +152,15 @@ class Inventory:
         return self._unreached[vendor.name]
 
     @cached_property
+    def undiscovered(self) -> Nodes:
+        """Live nodes without any label of Node Feature Discovery."""
+        nodes = self.live
+        for key, column in self.index.columns.items():
+            if key.startswith(vendors.NFD):
+                nodes &= ~column.present
+        return nodes
+
+    @cached_property
     def label_families(self) -> dict[str, list[str]]:
         """The nodes' label keys, by their domain and their name up to its first dot."""
         families = defaultdict(list)

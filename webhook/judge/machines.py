@@ -11,10 +11,10 @@ from webhook.model.labels import is_machine_label, is_type_label
 from webhook.model.nodes import DEVICE_MEMORY, NOMINAL_SIZES, Trait
 from webhook.model.quantity import is_extended, rounded
 from webhook.model.selectors import Requirement
-from webhook.model.vendors import NVIDIA_GPU, VENDORS, is_adapter
+from webhook.model.vendors import NFD, NVIDIA_GPU, VENDORS, is_adapter
 
 _LISTED = {name for names in DEVICES.values() for name in names}
-_LABELLERS = ("feature.node.kubernetes.io/", *filter(None, (v.label_prefix for v in VENDORS)))
+_LABELLERS = (NFD, *filter(None, (v.label_prefix for v in VENDORS)))
 
 
 def is_bounded(fit: Fit) -> bool:
@@ -109,11 +109,14 @@ def _stretched(fit: Fit, name: str, amount: int) -> tuple[Nodes, str]:
         return 0, ""
     if shared := _may_be_shared(fit):
         return shared & index.at_least(name, 1), "its cards may be set up for sharing"
-    most = max(
-        (rounded(name, c.thousandths.get(name, 0)) for c in fit.demand.containers), default=0
-    )
+    most = _most_in_a_container(fit)
     why = "its containers may each mean a slice of a shared card"
     return (index.at_least(name, most) if most else 0), why
+
+
+def _most_in_a_container(fit: Fit) -> int:
+    asked = (container.thousandths.get(NVIDIA_GPU, 0) for container in fit.demand.containers)
+    return rounded(NVIDIA_GPU, max(asked, default=0))
 
 
 def _may_be_shared(fit: Fit) -> Nodes:
@@ -129,6 +132,8 @@ def _about_totals(fit: Fit, among: Nodes) -> str:
     index = fit.inventory.index
     if NVIDIA_GPU in fit.needs and among and (among & _may_be_shared(fit) or fit.shares > 1):
         return "its cards may be set up for sharing"
+    if among and _most_in_a_container(fit) == 1:
+        return "its pods may each mean a slice of a shared card"
     if NOMINAL_SIZES.keys().isdisjoint(fit.needs):
         return ""
     is_capped = any(pool.max_nodes is not None for pool, _ in index.pools_among(among))

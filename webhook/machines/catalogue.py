@@ -12,6 +12,8 @@ from msgspec.structs import replace
 from webhook.model.machines import MachineType
 
 TABLE = Path(__file__).with_name("machines.csv")
+# Families and models that are known to have machines without a row, so that they close no list.
+WITH_MISSING_SIZES = frozenset(("trn2", "trainium2", "NVads_v5"))
 
 
 class Machine(Struct, frozen=True):

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from webhook.config import Config
-from webhook.machines.catalogue import Machine, machines_of
+from webhook.machines.catalogue import WITH_MISSING_SIZES, Machine, machines_of
 from webhook.machines.names import DEVICES, devices_by_name
 from webhook.model.cards import card_named
 from webhook.model.labels import INSTANCE_TYPES
@@ -84,11 +84,7 @@ def unlisted_shapes(base: Node, scheme: Scheme, machines: Sequence[Machine]) -> 
     A list of known types, families or models is closed. One unknown name in it, whether the pool's
     or the pod's, leaves it without bounds; so does having no such list.
     """
-    labelled = [scheme.labels_of(machine) for machine in machines]
-    known = {
-        key: tuple(sorted({labels[key] for labels in labelled if key in labels}))
-        for key in (*scheme.types, *scheme.families, *scheme.models)
-    }
+    known = _closed_lists(scheme, machines)
     for named_by, unknown in (
         (scheme.types, scheme.types),
         (scheme.families, (*scheme.types, *scheme.families)),
@@ -124,6 +120,17 @@ def cloud_pool(
     named_by = (*scheme.types, *scheme.families, *scheme.models)
     marked = tuple(shape.marked(Trait.CATALOGUE) for shape in shapes)
     return Pool(f"{scheme.cloud}'s machine types", marked, named_by=named_by)
+
+
+def _closed_lists(scheme: Scheme, machines: Sequence[Machine]) -> dict[str, tuple[str, ...]]:
+    """By label, the values of which the catalogue has every machine."""
+    listed: dict[str, set[str]] = {
+        k: set() for k in (*scheme.types, *scheme.families, *scheme.models)
+    }
+    for labels in map(scheme.labels_of, machines):
+        for key in listed.keys() & labels.keys():
+            listed[key].add(labels[key])
+    return {key: tuple(sorted(values - WITH_MISSING_SIZES)) for key, values in listed.items()}
 
 
 def _other_than(base: Node, known: dict[str, tuple[str, ...]]) -> Node | None:

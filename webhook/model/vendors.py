@@ -17,7 +17,7 @@ GKE_GPU_TYPE = "cloud.google.com/gke-accelerator"
 TPU_TYPE = "cloud.google.com/gke-tpu-accelerator"
 TPU_TOPOLOGY = "cloud.google.com/gke-tpu-topology"
 
-_NFD = "feature.node.kubernetes.io/"
+NFD = "feature.node.kubernetes.io/"
 
 
 class Vendor(Struct, frozen=True):
@@ -53,9 +53,9 @@ NVIDIA = Vendor(
         "gpu.nvidia.com/class",
         "gpu.nvidia.com/model",
         GKE_GPU_TYPE,
-        f"{_NFD}pci-10de.present",
-        f"{_NFD}pci-0300_10de.present",
-        f"{_NFD}pci-0302_10de.present",
+        f"{NFD}pci-10de.present",
+        f"{NFD}pci-0300_10de.present",
+        f"{NFD}pci-0302_10de.present",
     ),
     label_prefix="nvidia.com/",
     product_label="nvidia.com/gpu.product",
@@ -67,7 +67,7 @@ VENDORS = (
         "amd",
         ("amd.com/gpu",),
         r"amd\.com/[a-z]px_nps\d",
-        markers=(f"{_NFD}amd-gpu", "amd.com/gpu.product-name", "beta.amd.com/gpu.product-name"),
+        markers=(f"{NFD}amd-gpu", "amd.com/gpu.product-name", "beta.amd.com/gpu.product-name"),
         label_prefix="amd.com/",
         product_label="amd.com/gpu.product-name",
         words=("amd", "radeon", "instinct"),
@@ -84,7 +84,7 @@ VENDORS = (
     Vendor(
         "gaudi",
         ("habana.ai/gaudi",),
-        markers=(f"{_NFD}pci-1da3.present",),
+        markers=(f"{NFD}pci-1da3.present",),
         words=("gaudi", "habana"),
     ),
     Vendor(

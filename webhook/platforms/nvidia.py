@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from webhook.decode.node import NodeObject
 from webhook.model.demand import Demand
 from webhook.model.nodes import Node, NodeRecord, Trait
-from webhook.model.vendors import NVIDIA
+from webhook.model.vendors import NVIDIA, vendor_of
 from webhook.platforms.base import Platform
 
 _STRATEGIES = ("time-slicing", "mps")
@@ -13,6 +13,7 @@ _SIGNS = tuple(
     f"nvidia.com/{name}"
     for name in ("device-plugin.config", "mig.config", "gpu.replicas", "gpu.sharing-strategy")
 )
+_MIG_CONFIG = "nvidia.com/mig.config"
 _MIG_STATE = "nvidia.com/mig.config.state"
 
 
@@ -20,14 +21,15 @@ class GpuOperator(Platform):
     name = "NVIDIA's GPU operator"
 
     def read_node(self, node: NodeObject, record: NodeRecord) -> NodeRecord:
-        if record.labels.get(_MIG_STATE) in ("pending", "rebooting"):
-            return replace(record, repartitioning=NVIDIA.name)
-        return record
+        return replace(record, repartitioning=NVIDIA.name) if _is_being_cut(record) else record
 
     def finish_node(self, node: Node) -> Node:
         shared = {name for name in node.sizes if _is_shared(name, node)}
         if shared:
             node = replace(node, shared=node.shared | shared)
+        profile = node.labels.get(_MIG_CONFIG, "").replace("all-", "nvidia.com/mig-")
+        if Trait.TYPED in node.traits and vendor_of(profile) is NVIDIA:
+            node = replace(node, unsized=node.unsized | {profile})
         signs = [node.labels[key] for key in _SIGNS if key in node.labels]
         if shared or any(map(_is_on, signs)) or not node.choices.keys().isdisjoint(_SIGNS):
             node = node.marked(Trait.SHARING)
@@ -35,6 +37,17 @@ class GpuOperator(Platform):
 
     def may_share(self, demand: Demand) -> bool:
         return any(map(demand.requirement_on, _SIGNS))
+
+
+def _is_being_cut(record: NodeRecord) -> bool:
+    state = record.labels.get(_MIG_STATE)
+    if state in ("pending", "rebooting"):
+        return True
+    if not _is_on(record.labels.get(_MIG_CONFIG, "none")):
+        return False
+    # The manager has yet to start, or the plugin has yet to list what it cut.
+    is_advertising = any(n and vendor_of(name) is NVIDIA for name, n in record.allocatable.items())
+    return state is None or not is_advertising
 
 
 def _is_on(value: str) -> bool:

@@ -11,12 +11,12 @@ from webhook.model.demand import Demand
 from webhook.model.labels import is_well_known_label
 from webhook.model.selectors import Requirement, Term
 from webhook.model.spelling import edits, is_slip
-from webhook.model.vendors import VENDORS, Vendor
+from webhook.model.vendors import NFD, VENDORS, Vendor
 from webhook.model.workload import Owner, Workload
 
 _STATES = (
     "ready|success|succeeded|done|completed?|loaded|installed|available|healthy|passed|validated"
-    "|cached|downloaded|configured|initialized"
+    "|cached|downloaded|configured|initialized|schedulable"
 )
 _STATE = re.compile(rf"(.*[-_./])?({_STATES})", re.IGNORECASE)
 
@@ -48,8 +48,11 @@ def _awaited_on(requirement: Requirement, owner: Owner | None, inventory: Invent
         # The labeller runs here if some node has its label for the model.
         is_running = key in index.columns and vendor.product_label in index.columns
         nodes = inventory.unreached_by(vendor) if is_running else 0
+    elif key.startswith(NFD):
+        nodes = inventory.undiscovered if key in index.columns else 0
     else:
         nodes = inventory.live if _is_a_new_relative(key, inventory) else 0
+    nodes |= index.column(key).in_transition & inventory.live
     return 0 if not nodes or _is_mistyped(requirement, inventory) else nodes
 
 

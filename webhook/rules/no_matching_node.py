@@ -69,6 +69,8 @@ def _message(fit: Fit, change: Change) -> str:
         if missing := [n for n in fit.needs if is_extended(n) and not alone & index.at_least(n, 1)]:
             return f"no node {whose} has {series(missing, 'or')}"
         return f"no node {whose} also meets the pod's other requirements"
+    if fit.inventory.unseen.pins_a_pool(requirement):
+        return f"the pool {series(requirement.values, 'or')} has no known machine with devices"
     if by_name:
         return f"no node is named {series(requirement.values, 'or')}"
     if requirement.operator in ("Gt", "Lt") and requirement.bound is None:

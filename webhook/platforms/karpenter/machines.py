@@ -15,7 +15,7 @@ from webhook.model.selectors import Requirement, satisfiable
 from webhook.platforms.karpenter.node_pool import SKIPPED, Overlay
 from webhook.platforms.karpenter.providers import SCHEMES
 
-_NODE_GROUP = "eks.amazonaws.com/nodegroup"
+_OTHERS_LABELS = ("eks.amazonaws.com/nodegroup", "cloud.google.com/gke-nodepool")
 
 
 def with_machines(
@@ -65,10 +65,12 @@ def _typed(group: str, added: tuple[MachineType, ...]) -> list[tuple[Machine, No
 
 def _shapes(written: Node, pool: Pool, added: tuple[MachineType, ...]) -> Iterator[Node]:
     scheme: Scheme = SCHEMES[written.provider]
-    no_group = {_NODE_GROUP: (Requirement(_NODE_GROUP, "DoesNotExist"),)}
-    if _NODE_GROUP not in written.labels:
-        written = replace(written, choices=no_group | written.choices)
+    absent = {
+        k: (Requirement(k, "DoesNotExist"),) for k in _OTHERS_LABELS if k not in written.labels
+    }
+    written = replace(written, choices=absent | written.choices)
     stated = {k: (Requirement(k, "In", (value,)),) for k, value in written.labels.items()}
+    can_launch = False
     for machine, typed in _typed(written.provider, added):
         failed = [
             key
@@ -77,9 +79,13 @@ def _shapes(written: Node, pool: Pool, added: tuple[MachineType, ...]) -> Iterat
         ]
         if all(map(_is_loose, failed)):
             shape = _in_pool(typed, written, pool)
+            can_launch |= Trait.OVER_LIMIT not in shape.traits
             # Karpenter sees no GPU in a fraction of one, though the node may advertise it.
             yield shape.marked(Trait.SPECULATIVE) if failed or not machine.row.count else shape
-    yield from unlisted_shapes(written, scheme, machines_of(scheme.cloud, added))
+    for shape in unlisted_shapes(written, scheme, machines_of(scheme.cloud, added)):
+        # A pool that can launch no listed type was more likely written for an unlisted size.
+        is_meant = not can_launch and scheme.types[0] in shape.pinned_by
+        yield replace(shape, traits=shape.traits - {Trait.ON_PIN}) if is_meant else shape
 
 
 def _allows(typed: Node, key: str, rules: tuple[Requirement, ...]) -> bool:
