@@ -20,6 +20,7 @@ from tests.notation import (
     resource_slice,
 )
 from tests.program import run
+from webhook import api
 from webhook.cluster.api import ApiError
 from webhook.sandbox.crds import crd, install_crds
 from webhook.sandbox.local_webhook import LocalWebhook
@@ -175,3 +176,30 @@ def test_classes_slices_and_templates_are_watched(plane):
         until_it_hears(plane, claiming("gpus"), "refused")
         plane.apply(resource_slice("gpu-0", 3, generation=2))
         until_it_hears(plane, claiming("gpus"), "")
+
+
+def test_an_autoscalers_lease_in_any_namespace_shows_through_a_rule_for_its_name(plane):
+    rule = {
+        "apiGroups": ["coordination.k8s.io"],
+        "resources": ["leases"],
+        "verbs": ["list", "watch"],
+    }
+    kubeconfig = grant(plane, but=["leases"])
+    role = plane.api.get(f"/apis/{RBAC}/clusterroles/reader")
+    rules = [*role["rules"], rule | {"resourceNames": ["cluster-autoscaler"]}]
+    plane.apply(obj(RBAC, "ClusterRole", "reader", rules=rules), obj("v1", "Namespace", "scaling"))
+    plane.apply(obj("coordination.k8s.io/v1", "Lease", "cluster-autoscaler", namespace="scaling"))
+
+    def doubt():
+        decision = api.judge(api.connect(kubeconfig=kubeconfig), pod(gpu=64))
+        return " ".join(finding.doubt for finding in decision.findings)
+
+    plane.kubectl(
+        "delete",
+        "-n",
+        "kube-system",
+        "configmap",
+        "cluster-autoscaler-status",
+        "--ignore-not-found",
+    )
+    wait_for(lambda: "the Cluster Autoscaler's Lease" in doubt(), "the Lease to show", 30)
