@@ -7,11 +7,13 @@ from pathlib import Path
 import yaml
 
 from deploy.helm import CHART, NAME, PINNED, render
+from deploy.signs import filters
 from webhook.cluster.access import READS
 from webhook.cluster.probe import PROBE_NAME
 from webhook.config import FIX_LABEL, MODE_LABEL
 from webhook.decode.base import Json
 from webhook.model import vendors
+from webhook.model.kind import several
 from webhook.model.kinds import KINDS
 from webhook.model.registration import MUTATING_RULES, validating_rules
 
@@ -24,6 +26,7 @@ def tables() -> str:
         "validatingRules": validating_rules(KINDS),
         "mutatingRules": MUTATING_RULES,
         "podSpecs": _pod_specs(),
+        "filters": filters(),
         "acceleratorLabels": list(vendors.ACCELERATOR_LABELS),
         "migProductLabel": vendors.MIG_PRODUCT_LABEL,
         "modeLabel": MODE_LABEL,
@@ -52,7 +55,7 @@ def _pod_specs() -> dict[str, list[str]]:
     for kind in KINDS:
         if kind.is_built_in:
             (pods,) = kind.pods
-            path = ".".join(filter(None, ("object", pods.each, pods.template, "spec")))
+            path = ".".join(filter(None, ("object", *several(pods.each), pods.template, "spec")))
             places[path].append(f"{kind.group}/{kind.plural}")
     return dict(places)
 

@@ -95,6 +95,23 @@ rules:
     - list
     - watch
   - apiGroups:
+    - serving.kserve.io
+    resources:
+    - servingruntimes
+    - clusterservingruntimes
+    - llminferenceserviceconfigs
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - trainer.kubeflow.org
+    resources:
+    - trainingruntimes
+    - clustertrainingruntimes
+    verbs:
+    - list
+    - watch
+  - apiGroups:
     - ""
     resourceNames:
     - cluster-autoscaler-status
@@ -570,6 +587,204 @@ webhooks:
           values: ["off"]
     rules:
       - apiGroups:
+        - workload.codeflare.dev
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        resources:
+        - appwrappers
+        scope: Namespaced
+      - apiGroups:
+        - trainer.kubeflow.org
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        resources:
+        - trainjobs
+        scope: Namespaced
+      - apiGroups:
+        - trainer.kubeflow.org
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        - UPDATE
+        resources:
+        - trainingruntimes
+        scope: Namespaced
+      - apiGroups:
+        - trainer.kubeflow.org
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        - UPDATE
+        resources:
+        - clustertrainingruntimes
+        scope: Cluster
+      - apiGroups:
+        - sparkoperator.k8s.io
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        - UPDATE
+        resources:
+        - scheduledsparkapplications
+        - sparkapplications
+        scope: Namespaced
+      - apiGroups:
+        - argoproj.io
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        - UPDATE
+        resources:
+        - cronworkflows
+        - workflowtemplates
+        - rollouts
+        scope: Namespaced
+      - apiGroups:
+        - argoproj.io
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        resources:
+        - workflows
+        scope: Namespaced
+      - apiGroups:
+        - argoproj.io
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        - UPDATE
+        resources:
+        - clusterworkflowtemplates
+        scope: Cluster
+      - apiGroups:
+        - tekton.dev
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        resources:
+        - pipelineruns
+        - taskruns
+        scope: Namespaced
+      - apiGroups:
+        - tekton.dev
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        - UPDATE
+        resources:
+        - pipelines
+        - tasks
+        scope: Namespaced
+      - apiGroups:
+        - apps.nvidia.com
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        - UPDATE
+        resources:
+        - nimpipelines
+        - nimservices
+        scope: Namespaced
+      - apiGroups:
+        - serving.kserve.io
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        - UPDATE
+        resources:
+        - inferenceservices
+        - servingruntimes
+        - llminferenceservices
+        - llminferenceserviceconfigs
+        scope: Namespaced
+      - apiGroups:
+        - serving.kserve.io
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        - UPDATE
+        resources:
+        - clusterservingruntimes
+        scope: Cluster
+      - apiGroups:
+        - serving.knative.dev
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        - UPDATE
+        resources:
+        - services
+        - configurations
+        scope: Namespaced
+      - apiGroups:
+        - kaito.sh
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        - UPDATE
+        resources:
+        - inferencesets
+        - workspaces
+        scope: Namespaced
+      - apiGroups:
+        - nvidia.com
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        - UPDATE
+        resources:
+        - dynamographdeployments
+        - dynamocomponentdeployments
+        scope: Namespaced
+      - apiGroups:
+        - orchestration.aibrix.ai
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        - UPDATE
+        resources:
+        - stormservices
+        - rayclusterfleets
+        scope: Namespaced
+      - apiGroups:
+        - kubevirt.io
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        - UPDATE
+        resources:
+        - virtualmachines
+        scope: Namespaced
+      - apiGroups:
+        - kubevirt.io
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        resources:
+        - virtualmachineinstances
+        scope: Namespaced
+      - apiGroups:
         - ""
         apiVersions:
         - '*'
@@ -578,6 +793,7 @@ webhooks:
         - UPDATE
         resources:
         - pods
+        - podtemplates
         - resourcequotas
         scope: Namespaced
       - apiGroups:
@@ -682,26 +898,17 @@ webhooks:
         - rayjobs
         - rayservices
         scope: Namespaced
-      - apiGroups:
-        - argoproj.io
-        apiVersions:
-        - '*'
-        operations:
-        - CREATE
-        - UPDATE
-        resources:
-        - rollouts
-        scope: Namespaced
     matchConditions:
       - name: not-being-deleted
         expression: "!has(object.metadata.deletionTimestamp)"
-      # Custom kinds and quotas have no pod spec in a known shape, and are always sent.
+      # Custom kinds and quotas have no pod spec in a known shape, and pass this condition.
       - name: in-scope
         expression: |-
           [request.resource.group + '/' + request.resource.resource].all(r, (
             r in ["/pods"] ? [object.spec] :
             r in ["batch/cronjobs"] ? [object.spec.jobTemplate.spec.template.spec] :
             r in ["apps/deployments","apps/statefulsets","apps/replicasets","apps/daemonsets","batch/jobs"] ? [object.spec.template.spec] :
+            r in ["/podtemplates"] ? [object.template.spec] :
             []
           ).all(s,
             [has(s.containers) ? s.containers : [], has(s.initContainers) ? s.initContainers : []]
@@ -737,3 +944,20 @@ webhooks:
               "cloud.google.com/gke-tpu-topology"
             ]))
           ))
+      - name: may-ask
+        expression: |-
+          !request.kind.group.contains('.') ||
+          [["nvidia.com/gpu.product","cloud.google.com/gke-accelerator","cloud.google.com/gke-tpu-accelerator","karpenter.k8s.aws/instance-accelerator-name","gpu.nvidia.com/class","gpu.nvidia.com/model","amd.com/gpu.product-name","beta.amd.com/gpu.product-name","gpu.intel.com/product","node.kubernetes.io/npu.chip.name","accelerator","k8s.amazonaws.com/accelerator","eks.amazonaws.com/instance-gpu-name","karpenter.k8s.aws/instance-gpu-name","karpenter.azure.com/sku-gpu-name","kubernetes.azure.com/accelerator","cloud.google.com/gke-tpu-topology"]].all(labels,
+          ["^nvidia[.]com/mig-.+[.]product$"].all(mig,
+          [request.kind.group + '/' + request.kind.kind].all(kind,
+            (kind != "argoproj.io/Workflow" || type(object) == map && (has(object.spec) && type(object.spec) == map && (has(object.spec.nodeSelector) && type(object.spec.nodeSelector) == map && object.spec.nodeSelector.exists(k, k in labels || k.matches(mig)) || has(object.spec.affinity) && type(object.spec.affinity) == map && (has(object.spec.affinity.nodeAffinity) && type(object.spec.affinity.nodeAffinity) == map && (has(object.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution))) || has(object.spec.templates) && type(object.spec.templates) == list && (size(object.spec.templates) > 100 || object.spec.templates.exists(v, type(v) == map && (has(v.nodeSelector) && type(v.nodeSelector) == map && v.nodeSelector.exists(k, k in labels || k.matches(mig)) || has(v.affinity) && type(v.affinity) == map && (has(v.affinity.nodeAffinity) && type(v.affinity.nodeAffinity) == map && (has(v.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution))) || has(v.containerSet) && type(v.containerSet) == map && (has(v.containerSet.containers) && type(v.containerSet.containers) == list && (size(v.containerSet.containers) > 100 || v.containerSet.containers.exists(v, type(v) == map && (has(v.resources) && type(v.resources) == map && (['limits', 'requests'].exists(k, k in v.resources && [v.resources[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage']))))))))) || ['sidecars', 'initContainers'].exists(k, k in v && [v[k]].exists(v, type(v) == list && (size(v) > 100 || v.exists(v, type(v) == map && (has(v.resources) && type(v.resources) == map && (['limits', 'requests'].exists(k, k in v.resources && [v.resources[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage'])))))))))) || ['container', 'script'].exists(k, k in v && [v[k]].exists(v, type(v) == map && (has(v.resources) && type(v.resources) == map && (['limits', 'requests'].exists(k, k in v.resources && [v.resources[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage'])))))))) || has(v.podSpecPatch) || has(v.steps) && type(v.steps) == list && (size(v.steps) > 100 || v.steps.exists(v, type(v) == list && (size(v) > 100 || v.exists(v, type(v) == map && (has(v.inline)))))) || has(v.dag) && type(v.dag) == map && (has(v.dag.tasks) && type(v.dag.tasks) == list && (size(v.dag.tasks) > 100 || v.dag.tasks.exists(v, type(v) == map && (has(v.inline)))))))) || ['podSpecPatch', 'templateDefaults'].exists(k, k in object.spec && [object.spec[k]].exists(v, true))))) &&
+            (kind != "argoproj.io/CronWorkflow" || type(object) == map && (has(object.spec) && type(object.spec) == map && (has(object.spec.workflowSpec) && type(object.spec.workflowSpec) == map && (has(object.spec.workflowSpec.nodeSelector) && type(object.spec.workflowSpec.nodeSelector) == map && object.spec.workflowSpec.nodeSelector.exists(k, k in labels || k.matches(mig)) || has(object.spec.workflowSpec.affinity) && type(object.spec.workflowSpec.affinity) == map && (has(object.spec.workflowSpec.affinity.nodeAffinity) && type(object.spec.workflowSpec.affinity.nodeAffinity) == map && (has(object.spec.workflowSpec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution))) || has(object.spec.workflowSpec.templates) && type(object.spec.workflowSpec.templates) == list && (size(object.spec.workflowSpec.templates) > 100 || object.spec.workflowSpec.templates.exists(v, type(v) == map && (has(v.nodeSelector) && type(v.nodeSelector) == map && v.nodeSelector.exists(k, k in labels || k.matches(mig)) || has(v.affinity) && type(v.affinity) == map && (has(v.affinity.nodeAffinity) && type(v.affinity.nodeAffinity) == map && (has(v.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution))) || has(v.containerSet) && type(v.containerSet) == map && (has(v.containerSet.containers) && type(v.containerSet.containers) == list && (size(v.containerSet.containers) > 100 || v.containerSet.containers.exists(v, type(v) == map && (has(v.resources) && type(v.resources) == map && (['limits', 'requests'].exists(k, k in v.resources && [v.resources[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage']))))))))) || ['sidecars', 'initContainers'].exists(k, k in v && [v[k]].exists(v, type(v) == list && (size(v) > 100 || v.exists(v, type(v) == map && (has(v.resources) && type(v.resources) == map && (['limits', 'requests'].exists(k, k in v.resources && [v.resources[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage'])))))))))) || ['container', 'script'].exists(k, k in v && [v[k]].exists(v, type(v) == map && (has(v.resources) && type(v.resources) == map && (['limits', 'requests'].exists(k, k in v.resources && [v.resources[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage'])))))))) || has(v.podSpecPatch) || has(v.steps) && type(v.steps) == list && (size(v.steps) > 100 || v.steps.exists(v, type(v) == list && (size(v) > 100 || v.exists(v, type(v) == map && (has(v.inline)))))) || has(v.dag) && type(v.dag) == map && (has(v.dag.tasks) && type(v.dag.tasks) == list && (size(v.dag.tasks) > 100 || v.dag.tasks.exists(v, type(v) == map && (has(v.inline)))))))) || ['podSpecPatch', 'templateDefaults'].exists(k, k in object.spec.workflowSpec && [object.spec.workflowSpec[k]].exists(v, true)))))) &&
+            (kind != "tekton.dev/TaskRun" || type(object) == map && (has(object.spec) && type(object.spec) == map && (['podTemplate', 'taskPodTemplate'].exists(k, k in object.spec && [object.spec[k]].exists(v, type(v) == map && (has(v.nodeSelector) && type(v.nodeSelector) == map && v.nodeSelector.exists(k, k in labels || k.matches(mig)) || has(v.affinity) && type(v.affinity) == map && (has(v.affinity.nodeAffinity) && type(v.affinity.nodeAffinity) == map && (has(v.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution)))))) || has(object.spec.taskRunTemplate) && type(object.spec.taskRunTemplate) == map && (has(object.spec.taskRunTemplate.podTemplate) && type(object.spec.taskRunTemplate.podTemplate) == map && (has(object.spec.taskRunTemplate.podTemplate.nodeSelector) && type(object.spec.taskRunTemplate.podTemplate.nodeSelector) == map && object.spec.taskRunTemplate.podTemplate.nodeSelector.exists(k, k in labels || k.matches(mig)) || has(object.spec.taskRunTemplate.podTemplate.affinity) && type(object.spec.taskRunTemplate.podTemplate.affinity) == map && (has(object.spec.taskRunTemplate.podTemplate.affinity.nodeAffinity) && type(object.spec.taskRunTemplate.podTemplate.affinity.nodeAffinity) == map && (has(object.spec.taskRunTemplate.podTemplate.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution))))) || has(object.spec.taskSpec) && type(object.spec.taskSpec) == map && (['steps', 'sidecars'].exists(k, k in object.spec.taskSpec && [object.spec.taskSpec[k]].exists(v, type(v) == list && (size(v) > 100 || v.exists(v, type(v) == map && (['resources', 'computeResources'].exists(k, k in v && [v[k]].exists(v, type(v) == map && (['limits', 'requests'].exists(k, k in v && [v[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage'])))))))))))) || has(object.spec.taskSpec.stepTemplate) && type(object.spec.taskSpec.stepTemplate) == map && (['resources', 'computeResources'].exists(k, k in object.spec.taskSpec.stepTemplate && [object.spec.taskSpec.stepTemplate[k]].exists(v, type(v) == map && (['limits', 'requests'].exists(k, k in v && [v[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage']))))))))) || ['stepSpecs', 'stepOverrides', 'sidecarSpecs', 'sidecarOverrides'].exists(k, k in object.spec && [object.spec[k]].exists(v, type(v) == list && (size(v) > 100 || v.exists(v, type(v) == map && (['resources', 'computeResources'].exists(k, k in v && [v[k]].exists(v, type(v) == map && (['limits', 'requests'].exists(k, k in v && [v[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage'])))))))))))) || has(object.spec.computeResources) && type(object.spec.computeResources) == map && (['limits', 'requests'].exists(k, k in object.spec.computeResources && [object.spec.computeResources[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage'])))))))) &&
+            (kind != "tekton.dev/PipelineRun" || type(object) == map && (has(object.spec) && type(object.spec) == map && (has(object.spec.podTemplate) && type(object.spec.podTemplate) == map && (has(object.spec.podTemplate.nodeSelector) && type(object.spec.podTemplate.nodeSelector) == map && object.spec.podTemplate.nodeSelector.exists(k, k in labels || k.matches(mig)) || has(object.spec.podTemplate.affinity) && type(object.spec.podTemplate.affinity) == map && (has(object.spec.podTemplate.affinity.nodeAffinity) && type(object.spec.podTemplate.affinity.nodeAffinity) == map && (has(object.spec.podTemplate.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution)))) || has(object.spec.taskRunTemplate) && type(object.spec.taskRunTemplate) == map && (has(object.spec.taskRunTemplate.podTemplate) && type(object.spec.taskRunTemplate.podTemplate) == map && (has(object.spec.taskRunTemplate.podTemplate.nodeSelector) && type(object.spec.taskRunTemplate.podTemplate.nodeSelector) == map && object.spec.taskRunTemplate.podTemplate.nodeSelector.exists(k, k in labels || k.matches(mig)) || has(object.spec.taskRunTemplate.podTemplate.affinity) && type(object.spec.taskRunTemplate.podTemplate.affinity) == map && (has(object.spec.taskRunTemplate.podTemplate.affinity.nodeAffinity) && type(object.spec.taskRunTemplate.podTemplate.affinity.nodeAffinity) == map && (has(object.spec.taskRunTemplate.podTemplate.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution))))) || has(object.spec.pipelineSpec) && type(object.spec.pipelineSpec) == map && (['tasks', 'finally'].exists(k, k in object.spec.pipelineSpec && [object.spec.pipelineSpec[k]].exists(v, type(v) == list && (size(v) > 100 || v.exists(v, type(v) == map && (['taskPodTemplate', 'podTemplate'].exists(k, k in v && [v[k]].exists(v, type(v) == map && (has(v.nodeSelector) && type(v.nodeSelector) == map && v.nodeSelector.exists(k, k in labels || k.matches(mig)) || has(v.affinity) && type(v.affinity) == map && (has(v.affinity.nodeAffinity) && type(v.affinity.nodeAffinity) == map && (has(v.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution)))))) || has(v.taskSpec) && type(v.taskSpec) == map && (['steps', 'sidecars'].exists(k, k in v.taskSpec && [v.taskSpec[k]].exists(v, type(v) == list && (size(v) > 100 || v.exists(v, type(v) == map && (['resources', 'computeResources'].exists(k, k in v && [v[k]].exists(v, type(v) == map && (['limits', 'requests'].exists(k, k in v && [v[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage'])))))))))))) || has(v.taskSpec.stepTemplate) && type(v.taskSpec.stepTemplate) == map && (['resources', 'computeResources'].exists(k, k in v.taskSpec.stepTemplate && [v.taskSpec.stepTemplate[k]].exists(v, type(v) == map && (['limits', 'requests'].exists(k, k in v && [v[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage']))))))))) || ['stepSpecs', 'stepOverrides', 'sidecarSpecs', 'sidecarOverrides'].exists(k, k in v && [v[k]].exists(v, type(v) == list && (size(v) > 100 || v.exists(v, type(v) == map && (['resources', 'computeResources'].exists(k, k in v && [v[k]].exists(v, type(v) == map && (['limits', 'requests'].exists(k, k in v && [v[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage'])))))))))))) || has(v.computeResources) && type(v.computeResources) == map && (['limits', 'requests'].exists(k, k in v.computeResources && [v.computeResources[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage']))))))))))) || has(object.spec.taskRunSpecs) && type(object.spec.taskRunSpecs) == list && (size(object.spec.taskRunSpecs) > 100 || object.spec.taskRunSpecs.exists(v, type(v) == map && (['taskPodTemplate', 'podTemplate'].exists(k, k in v && [v[k]].exists(v, type(v) == map && (has(v.nodeSelector) && type(v.nodeSelector) == map && v.nodeSelector.exists(k, k in labels || k.matches(mig)) || has(v.affinity) && type(v.affinity) == map && (has(v.affinity.nodeAffinity) && type(v.affinity.nodeAffinity) == map && (has(v.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution)))))) || has(v.taskSpec) && type(v.taskSpec) == map && (['steps', 'sidecars'].exists(k, k in v.taskSpec && [v.taskSpec[k]].exists(v, type(v) == list && (size(v) > 100 || v.exists(v, type(v) == map && (['resources', 'computeResources'].exists(k, k in v && [v[k]].exists(v, type(v) == map && (['limits', 'requests'].exists(k, k in v && [v[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage'])))))))))))) || has(v.taskSpec.stepTemplate) && type(v.taskSpec.stepTemplate) == map && (['resources', 'computeResources'].exists(k, k in v.taskSpec.stepTemplate && [v.taskSpec.stepTemplate[k]].exists(v, type(v) == map && (['limits', 'requests'].exists(k, k in v && [v[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage']))))))))) || ['stepSpecs', 'stepOverrides', 'sidecarSpecs', 'sidecarOverrides'].exists(k, k in v && [v[k]].exists(v, type(v) == list && (size(v) > 100 || v.exists(v, type(v) == map && (['resources', 'computeResources'].exists(k, k in v && [v[k]].exists(v, type(v) == map && (['limits', 'requests'].exists(k, k in v && [v[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage'])))))))))))) || has(v.computeResources) && type(v.computeResources) == map && (['limits', 'requests'].exists(k, k in v.computeResources && [v.computeResources[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage']))))))))))) &&
+            (kind != "serving.knative.dev/Service" || type(object) == map && (has(object.spec) && type(object.spec) == map && (has(object.spec.template) && type(object.spec.template) == map && (has(object.spec.template.spec) && type(object.spec.template.spec) == map && (has(object.spec.template.spec.nodeSelector) && type(object.spec.template.spec.nodeSelector) == map && object.spec.template.spec.nodeSelector.exists(k, k in labels || k.matches(mig)) || has(object.spec.template.spec.affinity) && type(object.spec.template.spec.affinity) == map && (has(object.spec.template.spec.affinity.nodeAffinity) && type(object.spec.template.spec.affinity.nodeAffinity) == map && (has(object.spec.template.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution))) || ['containers', 'initContainers'].exists(k, k in object.spec.template.spec && [object.spec.template.spec[k]].exists(v, type(v) == list && (size(v) > 100 || v.exists(v, type(v) == map && (has(v.resources) && type(v.resources) == map && (['limits', 'requests'].exists(k, k in v.resources && [v.resources[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage'])))))))))) || has(object.spec.template.spec.resources) && type(object.spec.template.spec.resources) == map && (['limits', 'requests'].exists(k, k in object.spec.template.spec.resources && [object.spec.template.spec.resources[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage']))))) || has(object.spec.template.spec.overhead) && type(object.spec.template.spec.overhead) == map && object.spec.template.spec.overhead.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage'])) || has(object.spec.template.spec.resourceClaims)))))) &&
+            (kind != "serving.knative.dev/Configuration" || type(object) == map && (has(object.spec) && type(object.spec) == map && (has(object.spec.template) && type(object.spec.template) == map && (has(object.spec.template.spec) && type(object.spec.template.spec) == map && (has(object.spec.template.spec.nodeSelector) && type(object.spec.template.spec.nodeSelector) == map && object.spec.template.spec.nodeSelector.exists(k, k in labels || k.matches(mig)) || has(object.spec.template.spec.affinity) && type(object.spec.template.spec.affinity) == map && (has(object.spec.template.spec.affinity.nodeAffinity) && type(object.spec.template.spec.affinity.nodeAffinity) == map && (has(object.spec.template.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution))) || ['containers', 'initContainers'].exists(k, k in object.spec.template.spec && [object.spec.template.spec[k]].exists(v, type(v) == list && (size(v) > 100 || v.exists(v, type(v) == map && (has(v.resources) && type(v.resources) == map && (['limits', 'requests'].exists(k, k in v.resources && [v.resources[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage'])))))))))) || has(object.spec.template.spec.resources) && type(object.spec.template.spec.resources) == map && (['limits', 'requests'].exists(k, k in object.spec.template.spec.resources && [object.spec.template.spec.resources[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage']))))) || has(object.spec.template.spec.overhead) && type(object.spec.template.spec.overhead) == map && object.spec.template.spec.overhead.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage'])) || has(object.spec.template.spec.resourceClaims)))))) &&
+            (kind != "sparkoperator.k8s.io/SparkApplication" || type(object) == map && (has(object.spec) && type(object.spec) == map && (['driver', 'executor'].exists(k, k in object.spec && [object.spec[k]].exists(v, type(v) == map && (has(v.template) && type(v.template) == map && (has(v.template.spec) && type(v.template.spec) == map && (has(v.template.spec.nodeSelector) && type(v.template.spec.nodeSelector) == map && v.template.spec.nodeSelector.exists(k, k in labels || k.matches(mig)) || has(v.template.spec.affinity) && type(v.template.spec.affinity) == map && (has(v.template.spec.affinity.nodeAffinity) && type(v.template.spec.affinity.nodeAffinity) == map && (has(v.template.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution))) || ['containers', 'initContainers'].exists(k, k in v.template.spec && [v.template.spec[k]].exists(v, type(v) == list && (size(v) > 100 || v.exists(v, type(v) == map && (has(v.resources) && type(v.resources) == map && (['limits', 'requests'].exists(k, k in v.resources && [v.resources[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage'])))))))))) || has(v.template.spec.resources) && type(v.template.spec.resources) == map && (['limits', 'requests'].exists(k, k in v.template.spec.resources && [v.template.spec.resources[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage']))))) || has(v.template.spec.overhead) && type(v.template.spec.overhead) == map && v.template.spec.overhead.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage'])) || has(v.template.spec.resourceClaims))) || has(v.nodeSelector) && type(v.nodeSelector) == map && v.nodeSelector.exists(k, k in labels || k.matches(mig)) || has(v.affinity) && type(v.affinity) == map && (has(v.affinity.nodeAffinity) && type(v.affinity.nodeAffinity) == map && (has(v.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution))) || ['sidecars', 'initContainers'].exists(k, k in v && [v[k]].exists(v, type(v) == list && (size(v) > 100 || v.exists(v, type(v) == map && (has(v.resources) && type(v.resources) == map && (['limits', 'requests'].exists(k, k in v.resources && [v.resources[k]].exists(v, type(v) == map && v.exists(n, !(n in ['cpu', 'memory', 'ephemeral-storage'])))))))))) || has(v.gpu)))) || has(object.spec.nodeSelector) && type(object.spec.nodeSelector) == map && object.spec.nodeSelector.exists(k, k in labels || k.matches(mig))))) &&
+            (kind != "kubevirt.io/VirtualMachine" || type(object) == map && (has(object.spec) && type(object.spec) == map && (has(object.spec.template) && type(object.spec.template) == map && (has(object.spec.template.spec) && type(object.spec.template.spec) == map && (has(object.spec.template.spec.nodeSelector) && type(object.spec.template.spec.nodeSelector) == map && object.spec.template.spec.nodeSelector.exists(k, k in labels || k.matches(mig)) || has(object.spec.template.spec.affinity) && type(object.spec.template.spec.affinity) == map && (has(object.spec.template.spec.affinity.nodeAffinity) && type(object.spec.template.spec.affinity.nodeAffinity) == map && (has(object.spec.template.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution))) || has(object.spec.template.spec.domain) && type(object.spec.template.spec.domain) == map && (has(object.spec.template.spec.domain.devices) && type(object.spec.template.spec.domain.devices) == map && (['gpus', 'hostDevices'].exists(k, k in object.spec.template.spec.domain.devices && [object.spec.template.spec.domain.devices[k]].exists(v, type(v) == list && (size(v) > 100 || v.exists(v, true))))))))))) &&
+            (kind != "kubevirt.io/VirtualMachineInstance" || type(object) == map && (has(object.spec) && type(object.spec) == map && (has(object.spec.nodeSelector) && type(object.spec.nodeSelector) == map && object.spec.nodeSelector.exists(k, k in labels || k.matches(mig)) || has(object.spec.affinity) && type(object.spec.affinity) == map && (has(object.spec.affinity.nodeAffinity) && type(object.spec.affinity.nodeAffinity) == map && (has(object.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution))) || has(object.spec.domain) && type(object.spec.domain) == map && (has(object.spec.domain.devices) && type(object.spec.domain.devices) == map && (['gpus', 'hostDevices'].exists(k, k in object.spec.domain.devices && [object.spec.domain.devices[k]].exists(v, type(v) == list && (size(v) > 100 || v.exists(v, true))))))))) &&
+            true
+          )))

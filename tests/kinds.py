@@ -1,6 +1,8 @@
 """One object of every judged kind, as a function of the GPUs that its largest pod asks for."""
 
+from tests import assembled
 from tests.notation import GPU, deployment, job, obj, pod, template, volcano_job
+from webhook.decode.paths import steps_of
 
 OWN_KIND = {
     "group": "example.com",
@@ -97,7 +99,18 @@ EVERY = {
     ),
     "Rollout": lambda gpu: obj("argoproj.io/v1alpha1", "Rollout", spec={"template": template(gpu)}),
     "Notebook": lambda gpu: obj("kubeflow.org/v1", "Notebook", spec={"template": template(gpu)}),
+    **assembled.WORKLOADS,
     "a kind of the site's own": lambda gpu: obj(
         "example.com/v1", "Run", spec={"roles": [{"size": 1, "pod": template(gpu)}]}
     ),
 }
+
+
+def has_field(manifest, field):
+    here = manifest
+    for step in steps_of(field):
+        keys = list(map(str, range(len(here)))) if isinstance(here, list) else here
+        if step not in keys:
+            return False
+        here = here[int(step) if isinstance(here, list) else step]
+    return True

@@ -44,7 +44,12 @@ def test_every_rule_has_an_entry_with_its_strength():
 
 
 def test_every_kind_is_listed():
-    assert [kind.kind for kind in KINDS if not re.search(rf"\b{kind.kind}\b", page("rules"))] == []
+    table = page("rules").partition("## Kinds")[2].partition("\n## ")[0]
+    cells = re.findall(r"^\| (.*?) \|", table, re.MULTILINE)[1:]
+    names = {name.split()[-1] for c in cells for name in re.sub(r" \(.*\)", "", c).split(", ")}
+    assert names == {kind.kind for kind in KINDS}
+    (templates,) = re.findall(r"^\| (.*?) \| Templates", table, re.MULTILINE)
+    assert set(templates.split(", ")) == {kind.kind for kind in KINDS if kind.is_template}
 
 
 def test_the_configuration_and_log_keys_are_the_real_ones():

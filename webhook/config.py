@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 
 from webhook.model import vendors
 from webhook.model.errors import BadInputError, wrong_type
+from webhook.model.kind import key_of
 from webhook.model.kinds import KINDS, Kind
 from webhook.model.machines import MachineType
 from webhook.model.quantity import Quantity, amounts, is_extended, is_native, milli
@@ -85,6 +86,12 @@ class Config(_Section, frozen=True, dict=True):
         return {kind.key: kind for kind in (*KINDS, *self.kinds)}
 
     @cached_property
+    def admitted_owners(self) -> frozenset[tuple[str, str]]:
+        """The judged kinds, and those that stand between them and their pods."""
+        between = (key_of(name) for kind in self.judged_kinds.values() for name in kind.through)
+        return frozenset((*self.judged_kinds, *between))
+
+    @cached_property
     def model_labels(self) -> tuple[str, ...]:
         """The site's own accelerator labels first, then the built-in ones."""
         own = (*self.require_selector, *self.accelerator_labels)
@@ -150,6 +157,8 @@ def _tidy(value: Any, expected: Any, field: str) -> Any:
     """
     types = msgspec.inspect
     match expected, value:
+        case types.UnionType(), dict():
+            return _tidy(value, expected.types[0], field)
         case types.StructType(), dict():
             known = {f.encode_name: f.type for f in expected.fields}
             tidy = {}

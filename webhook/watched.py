@@ -4,6 +4,7 @@ This one table drives the lists, the watches, saved clusters, snapshots and the 
 """
 
 from webhook.decode.node import NodeObject, node_record
+from webhook.decode.runtimes import RUNTIMES
 from webhook.decode.sources import BUILT_IN, Source
 from webhook.model.nodes import NodeRecord
 from webhook.model.records import Record
@@ -25,5 +26,6 @@ POOL_SOURCES = tuple(source for platform in PLATFORMS for source in platform.poo
 SOURCES: tuple[Source[Record], ...] = (
     NODES,
     *BUILT_IN,
+    *RUNTIMES,
     *(source for platform in PLATFORMS for source in platform.sources),
 )

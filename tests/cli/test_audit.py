@@ -120,3 +120,33 @@ def test_names_stay_text():
 def test_bad_input_is_exit_2_with_its_cause(arguments, cause):
     done = run("audit", *arguments, stdin="listening\n")
     assert (done.returncode, cause in done.stderr) == (2, True)
+
+
+def test_children_count_for_their_top_owner_through_kinds_that_are_never_logged():
+    log = [
+        line(kind="InferenceService", name="chat", user="ada"),
+        line(kind="Service", name="chat-predictor", owner="InferenceService/chat"),
+        line(name="chat-predictor-00001-deployment", owner="Revision/chat-predictor-00001"),
+        line(kind="Pod", owner="ReplicaSet/chat-predictor-00001-deployment-5d4f8b7c9"),
+        line(kind="Pod", name="exec-1", owner="Pod/etl-driver", topOwner="SparkApplication/etl"),
+    ]
+    assert [(w["kind"], w["name"], w["users"]) for w in audit(stdin="".join(log))["workloads"]] == [
+        ("InferenceService", "chat", ["ada"]),
+        ("SparkApplication", "etl", ["admin"]),
+    ]
+
+
+def test_the_latest_refusal_is_kept_whatever_the_order_of_the_lines():
+    def at(day, verdict):
+        finding = {"rule": "x", "verdict": verdict, "message": f"day {day}"}
+        return line(time=f"2026-01-0{day}T00:00:00Z", findings=[finding])
+
+    log = [at(1, "deny"), at(2, "deny"), at(3, "warn")]
+    for lines in (log, log[::-1]):
+        (workload,) = audit(stdin="".join(lines))["workloads"]
+        assert (workload["findings"][0]["message"], workload["lastSeen"][9]) == ("day 2", "3")
+
+
+def test_a_line_of_braces_is_a_damaged_line():
+    done = run("audit", stdin=line() + "inventoryAgeSeconds" + "{" * 10**6)
+    assert (done.returncode, "<stdin>:2" in done.stderr) == (0, True)

@@ -7,18 +7,23 @@ import sys
 import pytest
 import yaml
 
+from tests.assembled import app_wrapper, inference_service, limits, pod_spec, serving_runtime
+from tests.kinds import has_field
 from tests.notation import (
     GPU,
     claim_template,
     claiming,
+    cluster,
     container,
     device_class,
+    found,
     namespace,
     node,
     node_pool,
     obj,
     pod,
     resource_slice,
+    template,
 )
 from tests.program import run
 from tests.table import cases
@@ -194,7 +199,7 @@ def test_windows_files_work_as_manifest_cluster_and_configuration(tmp_path, enco
         "a NodePool": (
             [pod(gpu=16), node_pool(taints=["team=a:PreferNoSchedule"], limits={GPU: 64})],
             "deny",
-            "allow",
+            "warn",  # Only a machine that the catalogue lacks could have 16.
         ),
         "a ComputeClass": (
             [
@@ -317,3 +322,80 @@ def test_what_was_let_through_unjudged_is_said():
 def test_a_snapshot_is_no_manifest():
     answer = check("-", stdin=stream({"apiVersion": "gpu-preflight/v1", "kind": "ClusterSnapshot"}))
     assert (answer.returncode, "pass it as --cluster" in answer.stderr) == (2, True)
+
+
+def foreign(kind="Experiment", **spec):
+    return obj("example.com/v1", kind, spec=spec)
+
+
+def test_what_asks_for_an_accelerator_unjudged_gets_a_note_and_no_other_status():
+    manifest = foreign(roles=[{"replicas": 2, "template": template(16)}])
+    answer = check("-", "--strict", stdin=stream(manifest, foreign(template=template())))
+    assert (answer.returncode, answer.stderr) == (0, "")
+    assert answer.stdout == (
+        '<stdin>:17: note: Experiment "train" asks for nvidia.com/gpu at'
+        " spec.roles[0].template.spec.containers[0].resources.limits, but its kind is not judged\n"
+        "  to judge it, add this to the configuration:\n"
+        "  kinds:\n"
+        "  - group: example.com\n"
+        "    kind: Experiment\n"
+        "    pods:\n"
+        "    - template: template\n"
+        "      each: spec.roles.*\n"
+        "      replicas: replicas\n\n"
+        "0 objects checked: 0 denied, 0 with warnings, 0 allowed; 2 skipped (2 Experiment);"
+        " 1 accelerator request not judged\n"
+    )
+    assert check("-", "-o", "github", stdin=stream(manifest)).stdout.startswith(
+        "::notice file=<stdin>,line=17,title=not judged::Experiment"
+    )
+
+
+def test_the_entry_to_paste_gets_the_object_judged():
+    manifests = [
+        foreign("A", replicas=2, template=template(16)),
+        foreign("B", pod=pod_spec(16)),
+        foreign("Study", workers=[{"resources": limits(16)}]),
+        foreign("D", stages=[[{"pod": template(16)}]], head=pod_spec(1)),
+        foreign("E", **pod_spec(16)),
+    ]
+    listed = json.loads(check("-", "-o", "json", stdin=stream(*manifests)).stdout)["unjudged"]
+    assert listed[2]["entry"]["resource"] == "studies"
+    where = cluster(node(gpu=8), kinds=[each["entry"] for each in listed])
+    for manifest, each in zip(manifests, listed, strict=True):
+        assert found(where.judge(manifest)) == ["deny exceeds-node"]
+        assert has_field(manifest, each["field"])
+
+
+def test_a_request_of_no_known_form_or_in_a_part_that_is_not_judged_has_no_entry():
+    wrapped = app_wrapper(foreign(template=template(1)))
+    bounds = obj("v1", "LimitRange", spec={"limits": [{"max": {GPU: 1}}]})
+    text = stream(foreign(size={"limits": {GPU: 1}}), wrapped, bounds, node_pool(limits={GPU: 8}))
+    listed = json.loads(check("-", "-o", "json", stdin=text).stdout)["unjudged"]
+    assert [(each["kind"], each["entry"]) for each in listed] == [
+        ("Experiment", None),
+        ("AppWrapper", None),
+    ]
+
+
+def test_a_runtime_in_the_same_input_is_judged_and_counts_as_applied():
+    runtime = serving_runtime(16, namespace="default")
+    answer = check("-", "-o", "json", stdin=stream(inference_service(runtime="llm"), runtime))
+    assert verdicts(answer) == ["deny", "warn"]
+
+
+def test_no_command_for_the_runner_survives_on_standard_error(tmp_path):
+    (tmp_path / "##[group]a.yaml").write_text(TOO_MANY.replace("gpu: 10", "gpu: '##[error]x'"))
+    (tmp_path / "##[group]b.yaml").write_text("replicas: 3")
+    (tmp_path / "##[empty]").mkdir()
+    stderr = check(tmp_path, "-o", "github").stderr + check(tmp_path / "##[empty]").stderr
+    assert (len(stderr.splitlines()), "##[" in stderr) == (3, False)
+
+
+def test_a_merged_or_aliased_field_has_the_line_where_it_is_written():
+    text = (
+        "apiVersion: v1\nkind: Pod\nx:\n- &big\n  limits: {nvidia.com/gpu: 16}\n"
+        "spec:\n  containers:\n  - resources:\n      <<: [*big]\n"
+    )
+    assert "limits (line 5)" in check("-", stdin=text).stdout
+    assert "limits (line 5)" in check("-", stdin=text.replace("<<: [*big]", "*big")).stdout

@@ -1,11 +1,12 @@
 """kubectl, the API server, its controllers and the webhook together."""
 
 import json
+import re
 from contextlib import contextmanager
 
 import pytest
 
-from tests import kinds
+from tests import assembled, kinds
 from tests.e2e.scheduler import NODES
 from tests.notation import (
     GPU,
@@ -24,7 +25,10 @@ from tests.notation import (
     tpu_hosts,
 )
 from tests.program import run
-from webhook.model.kinds import KINDS
+from webhook.cluster.api import ApiError
+from webhook.config import parse_config
+from webhook.decode.base import type_of
+from webhook.rules import RULES
 from webhook.sandbox.control_plane import ControlPlane
 from webhook.sandbox.crds import crd, install_crds
 from webhook.sandbox.local_webhook import LocalWebhook
@@ -52,6 +56,7 @@ def plane(tmp_path_factory):
             *tpu_hosts(1, "2x2"),
         ):
             running.api.send("POST", NODES, each)
+        install_custom_kinds(running)  # Before the webhook starts, so that it needn't find them.
         yield running
 
 
@@ -132,24 +137,73 @@ def test_a_quota_is_refused_only_for_a_key_that_the_api_server_ignores(plane):
     )
 
 
-@pytest.fixture(scope="module")
-def custom_kinds(plane):
-    plurals = {kind.key: kind.plural for kind in KINDS} | {("example.com", "Run"): "runs"}
+def install_custom_kinds(plane):
+    rows = parse_config(CONFIG, RULES).judged_kinds
     versions = {}
-    for make in kinds.EVERY.values():
+    for make in (kinds.EVERY | assembled.TEMPLATES).values():
         group, _, version = make(1)["apiVersion"].rpartition("/")
         if "." in group:
             versions.setdefault((group, make(1)["kind"]), []).append(version)
-    install_crds(plane, [crd(*key, plurals[key], *served) for key, served in versions.items()])
+    install_crds(
+        plane,
+        [
+            crd(*key, rows[key].plural, *served, namespaced=rows[key].scope == "Namespaced")
+            for key, served in versions.items()
+        ],
+    )
+    plane.apply(assembled.training_runtime())
 
 
-@pytest.mark.usefixtures("custom_kinds")
+def created(plane, manifest):
+    """The refusal and the warnings, without the cost of starting kubectl."""
+    kind = parse_config(CONFIG, RULES).judged_kinds[type_of(manifest)]
+    base = f"/apis/{manifest['apiVersion']}" if kind.group else "/api/v1"
+    where = "/namespaces/default" if kind.scope == "Namespaced" else ""
+    path = f"{base}{where}/{kind.plural}"
+    try:
+        return "", plane.api.exchange("POST", path, manifest, dryRun="All")[1]
+    except ApiError as error:
+        return str(error), []
+
+
 @pytest.mark.parametrize("name", [name for name in kinds.EVERY if name != "DaemonSet"])
 def test_each_kind_is_refused_and_admitted(plane, name):
-    refused = dry_run(plane, kinds.EVERY[name](16))
-    assert (refused.returncode, "can never be scheduled" in refused.stderr) == (1, True)
-    admitted = dry_run(plane, kinds.EVERY[name](1))
-    assert (admitted.returncode, admitted.stderr) == (0, "")
+    impossible = kinds.EVERY[name](16)
+    refusal, _ = created(plane, impossible)
+    assert "can never be scheduled" in refusal
+    assert kinds.has_field(impossible, re.search(r"at: +(\S+)", refusal)[1])
+    assert created(plane, kinds.EVERY[name](1)) == ("", [])
+
+
+@pytest.mark.parametrize("make", assembled.TEMPLATES.values(), ids=list(assembled.TEMPLATES))
+def test_each_template_is_warned_about_and_admitted(plane, make):
+    refusal, warnings = created(plane, changed(make(16), "metadata.name", "new"))
+    assert (refusal, "[exceeds-node]" in warnings[0]) == ("", True)
+    assert created(plane, changed(make(1), "metadata.name", "new")) == ("", [])
+
+
+def test_a_watched_runtime_is_merged_into_what_names_it(plane):
+    service = assembled.inference_service(runtime="llm")
+    assert "only a template" in plane.apply(assembled.serving_runtime(8)).stderr
+    refusal = wait_for(lambda: created(plane, service)[0], "the runtime")
+    assert "(from the ClusterServingRuntime llm, at spec.containers[0]" in refusal
+
+
+def test_a_workflows_updates_never_reach_the_webhook(plane, webhook):
+    running = changed(assembled.workflow(assembled.step(1)), "metadata.name", "steps")
+    plane.apply(running)
+    assert plane.apply(changed(running, "spec.templates.0", assembled.step(16))).stderr == ""
+    created(plane, pod(gpu=1, name="after-steps"))
+    logged(webhook, name="after-steps")
+    assert [e["operation"] for e in webhook.decisions() if e["name"] == "steps"] == ["CREATE"]
+
+
+def test_the_log_names_a_childs_top_owner(plane, webhook):
+    labels = {"serving.knative.dev/service": "chat"}
+    child = deployment(8, name="chat-00001", labels=labels, owner="serving.knative.dev/v1/Revision")
+    refusal, warnings = created(plane, child)
+    assert (refusal, "[exceeds-node]" in warnings[0]) == ("", True)
+    assert logged(webhook, name="chat-00001")["topOwner"] == "Service/chat"
 
 
 def test_a_daemon_set_only_hears_of_a_misspelling(plane):

@@ -3,14 +3,18 @@
 No replica runs and the policy is Fail, so an object that would reach us fails to be created.
 """
 
+import json
 import random
 
 import pytest
 
+from deploy.signs import filters
+from tests import assembled
 from tests.e2e.release import BOTH_VERSIONS, Release, dry_run, plane_fixture
 from tests.notation import (
     GPU,
     TPU,
+    changed,
     cluster,
     container,
     deployment,
@@ -22,8 +26,10 @@ from tests.notation import (
     pod,
     quota,
     required,
+    template,
 )
 from webhook.cluster.api import ApiError
+from webhook.decode.base import type_of
 from webhook.decode.workload import decode_object
 from webhook.judge.scope import in_scope
 from webhook.model.vendors import ACCELERATOR_LABELS
@@ -40,6 +46,15 @@ OTHERS = ("zone", "kubernetes.io/os", "nvidia.com/gpu.count", "nvidia.com/mig-1g
 DEVICES = (GPU, TPU, "nvidia.com/gpus", "example.com/fpga", "kubernetes.io/gpu")
 OVERHEAD = {"example.com/vf": "1"}
 SEED, PODS = 6, 400
+FILTERED = {
+    name: make
+    for name, make in assembled.WORKLOADS.items()
+    if type_of(make(1)) in {(each["group"], each["kind"]) for each in filters()}
+}
+
+
+def _version(manifest):
+    return manifest["apiVersion"].rpartition("/")[2]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -47,7 +62,9 @@ def release(plane):
     runtime = obj("node.k8s.io/v1", "RuntimeClass", "vf", handler="vf")
     plane.apply(runtime | {"overhead": {"podFixed": OVERHEAD}})
     plane.apply(namespace("mended", {"gpu-preflight/fix": "true"}))
-    install_crds(plane, [crd("example.com", "Widget", "widgets", "v1")])
+    examples = [make(1) for make in FILTERED.values()]
+    crds = [crd(*type_of(each), f"{each['kind'].lower()}s", _version(each)) for each in examples]
+    install_crds(plane, [crd("example.com", "Widget", "widgets", "v1"), *crds])
     with Release(plane, webhook={"failurePolicy": "Fail"}, config=CONFIG) as installed:
         wait_for(lambda: reaches(plane, pod(gpu=1)), "the registration")
         wait_for(lambda: reaches(plane, pod(gpu=1), "mended") == "mutate", "the registration")
@@ -162,3 +179,52 @@ def test_quotas_and_configured_kinds_are_always_sent(plane):
 def test_a_pod_with_very_many_containers_stays_within_the_cel_budget(plane):
     many = [container(asks={"cpu": 1, "memory": "1Gi"}, name=f"c{i}") for i in range(1000)]
     assert not reaches(plane, pod(containers=many))
+
+
+def without_gpus(name):
+    if name == "SparkApplication":
+        return changed(assembled.spark(1), "spec.executor", {"cores": 4})
+    return FILTERED[name](0 if name.startswith("Virtual") else None)
+
+
+@pytest.mark.parametrize("name", FILTERED)
+def test_pipelines_and_services_reach_us_only_if_they_may_ask(plane, name):
+    assert reaches(plane, FILTERED[name](1)) == "validate"
+    assert not reaches(plane, without_gpus(name))
+    for spec in (3, [], {"templates": [3, None], "taskSpec": {"steps": {}}, "template": "x"}):
+        assert not reaches(plane, without_gpus(name) | {"spec": spec})
+
+
+def test_wherever_a_step_can_ask_it_is_seen(plane):
+    a, model = assembled, {"site/card": "7"}
+    gpus, affinity = a.limits(1), required([expression("model", "Exists")])
+    overrides = [{"name": "s0", "computeResources": gpus}]
+    for manifest in (
+        a.workflow(a.step(), nodeSelector=model),
+        a.workflow(a.step(affinity=affinity)),
+        a.workflow(a.calling("fit", nodeSelector=model), a.step()),
+        a.workflow(a.calling({"inline": a.step(1)})),
+        a.workflow(a.step(), templateDefaults={"container": {"resources": gpus}}),
+        a.workflow(a.step(), podSpecPatch=json.dumps(a.pod_spec(1))),
+        a.workflow(a.step(sidecars=[container(1)])),
+        a.workflow({"name": "s", "containerSet": {"containers": [container(1)]}}),
+        a.workflow(*(a.step(name=f"s{i}") for i in range(200)), a.step(1)),
+        a.task_run(a.task(None), stepSpecs=overrides),
+        a.task_run(a.task(None), computeResources=gpus),
+        a.task_run(a.task(None, stepTemplate={"computeResources": gpus})),
+        a.task_run(a.task(None), podTemplate={"nodeSelector": model}),
+        a.pipeline_run(None, {"taskRunSpecs": [{"pipelineTaskName": "x", "stepSpecs": overrides}]}),
+        a.knative(None, select={"nvidia.com/mig-1g.5gb.product": "7"}),
+        changed(without_gpus("SparkApplication"), "spec.nodeSelector", model),
+        changed(without_gpus("SparkApplication"), "spec.driver.template", template(1)),
+    ):
+        workload = decode_object(manifest, JUDGE.config.judged_kinds, "default")
+        assert any(in_scope(each.demand, JUDGE.config) for each in workload.pod_sets), manifest
+        assert reaches(plane, manifest) == "validate", manifest
+
+
+def test_a_large_pipeline_stays_within_the_cel_budget(plane):
+    steps = [{"computeResources": assembled.limits(asks={"cpu": 1, "memory": "1Gi"})}] * 50
+    tasks = [{"name": f"t{i}", "taskSpec": {"steps": steps}} for i in range(100)]
+    manifest = changed(assembled.pipeline_run(None), "spec.pipelineSpec.tasks", tasks)
+    assert not reaches(plane, manifest)

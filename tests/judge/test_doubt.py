@@ -395,7 +395,7 @@ def test_a_fixed_cluster_is_complete(provider):
         ),
         "a pod of a kind that isn't judged": (
             cluster(FOUR),
-            pod(gpu=8, owner="argoproj.io/v1alpha1/Workflow"),
+            pod(gpu=8, owner="example.com/v1/Experiment"),
             ["deny exceeds-node"],
         ),
     },

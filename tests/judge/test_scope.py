@@ -161,9 +161,7 @@ def test_reordering_tasks_does_not_make_an_old_fault_new():
 
 def test_other_kinds_are_not_judged():
     assert (
-        cluster(FOUR).judge(
-            obj("serving.knative.dev/v1", "Service", spec={"template": template(8)})
-        )
+        cluster(FOUR).judge(obj("example.com/v1", "Service", spec={"template": template(8)}))
         is None
     )
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.assembled import TEMPLATES, WORKLOADS
 from tests.kinds import EVERY, OWN_KIND, jobset, kubeflow, lws, pod_group, ray
 from tests.notation import (
     GKE_POOL,
@@ -141,10 +142,13 @@ def test_each_kind_is_sized_by_its_own_rules(manifest, expected):
 
 
 def test_every_built_in_kind_has_an_example():
-    assert {kind.key for kind in KINDS} <= {type_of(make(1)) for make in EVERY.values()}
+    examples = (*EVERY.values(), *TEMPLATES.values())
+    assert {kind.key for kind in KINDS} <= {type_of(make(1)) for make in examples}
 
 
-@pytest.mark.parametrize("name", [n for n in EVERY if n != "DaemonSet" and "PodGroup" not in n])
+@pytest.mark.parametrize(
+    "name", [n for n in EVERY if n not in ("DaemonSet", *WORKLOADS) and "PodGroup" not in n]
+)
 def test_the_field_points_into_the_real_object(name):
     manifest = EVERY[name](9)
     decision = TWO_EIGHTS.judge(manifest)

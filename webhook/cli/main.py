@@ -49,7 +49,7 @@ def main() -> None:
     try:
         cli(prog_name="kubectl gpu-preflight" if is_plugin else "gpu-preflight")
     except UserError as error:
-        click.echo(f"error: {printable(str(error))}", err=True)
+        click.echo(f"error: {printable(str(error))}".replace("##[", "# #["), err=True)
         sys.exit(2)
     except Exception as error:
         if os.environ.get("GPU_PREFLIGHT_DEBUG"):

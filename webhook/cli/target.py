@@ -74,7 +74,7 @@ def open_target(
 
 
 def note(text: str) -> None:
-    click.echo(f"note: {printable(text)}", err=True)
+    click.echo(f"note: {printable(text)}".replace("##[", "# #["), err=True)
 
 
 def _saved(saved: SavedCluster, config: Config | None) -> Target:

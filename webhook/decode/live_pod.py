@@ -8,17 +8,13 @@ from webhook.decode.status import Explained, condition, seconds
 from webhook.model import tpu, vendors
 from webhook.model.activity import Pod, Waiting
 from webhook.model.kinds import KINDS
+from webhook.model.owners import named_owners
 from webhook.model.workload import Owner
 
 _GROUP_NAME = "scheduling.k8s.io/group-name"
 ANNOTATIONS = (_GROUP_NAME, tpu.SKIP_CHECK, tpu.DYNAMIC_SLICE, *vendors.FRACTION_ANNOTATIONS)
 
 _LWS = "leaderworkerset.sigs.k8s.io"
-# Labels by which a pod names its controller's controller.
-_GRANDPARENTS = (
-    ("jobset.sigs.k8s.io/jobset-name", "jobset.x-k8s.io", "JobSet"),
-    (f"{_LWS}/name", "leaderworkerset.x-k8s.io", "LeaderWorkerSet"),
-)
 # A ReplicaSet is named after its owner and the hash in one of these labels.
 _REVISIONS = (
     ("pod-template-hash", "apps", "Deployment"),
@@ -73,19 +69,21 @@ def decode_pod(pod: PodObject) -> Pod:
     resources = waiting.demand.resources if waiting else pod_resources(spec, "spec")[0]
     claims = [each.resource_claim_name for each in spec.resource_claims]
     claims += [each.resource_claim_name for each in status.resource_claim_statuses]
-    workload, revision = _workload(metadata)
+    controller, revision = _controller(metadata)
+    owners = (*named_owners(metadata.labels), controller)
     return Pod(
         namespace=intern(metadata.namespace or "default"),
         name=metadata.name,
-        workload=workload,
+        workload=owners[0],
         phase=intern(status.phase),
         node=intern(spec.node_name),
         created=seconds(metadata.creation_timestamp),
         priority=spec.priority,
         resources=resources,
         claims=tuple(filter(None, claims)),
-        revision=intern(revision),
-        gang=intern(_gang(pod, workload, resources)),
+        # Two Deployments of one owner are no rollout.
+        revision=intern(revision) if owners[0] == controller else "",
+        gang=intern(_gang(pod, owners, resources)),
         deleted=seconds(metadata.deletion_timestamp),
         is_ready=condition(status.conditions, "Ready").status == "True",
         trouble=_trouble(status),
@@ -93,11 +91,8 @@ def decode_pod(pod: PodObject) -> Pod:
     )
 
 
-def _workload(metadata: Metadata) -> tuple[Owner, str]:
+def _controller(metadata: Metadata) -> tuple[Owner, str]:
     owner, labels = metadata.owner, metadata.labels
-    for label, group, kind in _GRANDPARENTS:
-        if label in labels:
-            return Owner(group, kind, labels[label]), ""
     if owner is None or owner.kind == "Node":
         return Owner("", "Pod", metadata.name), ""
     if owner.kind != "ReplicaSet":
@@ -108,17 +103,18 @@ def _workload(metadata: Metadata) -> tuple[Owner, str]:
     return owner, ""
 
 
-def _gang(pod: PodObject, workload: Owner, resources: dict[str, int]) -> str:
+def _gang(pod: PodObject, owners: tuple[Owner, ...], resources: dict[str, int]) -> str:
     metadata, labels = pod.metadata, pod.metadata.labels
     group = metadata.annotations.get(_GROUP_NAME) or labels.get("scheduling.x-k8s.io/pod-group")
     if group:
         return group
-    if workload.kind == "LeaderWorkerSet":
-        return f"{workload}/{labels.get(f'{_LWS}/group-index', '')}"
+    for owner in owners:
+        if owner.kind == "LeaderWorkerSet":
+            return f"{owner}/{labels.get(f'{_LWS}/group-index', '')}"
     chips = resources.get(vendors.TPU, 0)
     if chips and tpu.slice_chips(pod.spec.node_selector.get(vendors.TPU_TOPOLOGY, "")) > chips:
         return str(metadata.owner or "")
-    return str(workload) if (workload.group, workload.kind) in _GANG_KINDS else ""
+    return next((str(each) for each in owners if (each.group, each.kind) in _GANG_KINDS), "")
 
 
 def _trouble(status: _Status) -> str:

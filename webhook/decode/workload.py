@@ -1,16 +1,22 @@
 """An object of a judged kind as a Workload or a Quota."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from unicodedata import normalize
+
+from msgspec.structs import replace
 
 from webhook.decode.base import Json, Metadata, Name, convert, type_of
 from webhook.decode.paths import FieldPath
 from webhook.decode.pod import PodTemplate, decode_demand
-from webhook.decode.sizing import SIZERS
+from webhook.decode.pod_sets import Finder, Kinds, Reading
+from webhook.decode.unjudged import unjudged_request
+from webhook.model import vendors
 from webhook.model.errors import BadInputError
-from webhook.model.kinds import Kind
+from webhook.model.kinds import KINDS, Kind
+from webhook.model.manifest import Manifest
 from webhook.model.quantity import Quantity
-from webhook.model.workload import PodSet, Quota, Workload
+from webhook.model.workload import PodSet, Quota, Subject, Workload
 
 POD = ("", "Pod")
 QUOTA = ("", "ResourceQuota")
@@ -32,54 +38,58 @@ def decode_object(
     subject = (root.read("metadata", Metadata) or Metadata()).subject(key[1], namespace)
     if kind is None:
         return Quota(subject, tuple(root.read("spec.hard", dict[Name, Quantity]) or ()))
+    if kind.scope == "Cluster":
+        subject = replace(subject, namespace="")
+    workload = decode_workload(obj, subject, kind, kinds, lambda reference: reference.found)
+    if not any(each.demand.containers for each in workload.pod_sets):
+        _reject_wrong_paths(obj, kind)
+    return workload
 
-    pod_sets: dict[str, PodSet] = {}
-    items = []
-    for pods in kind.pods:
-        for item in root.each(pods.each):
-            place = item.at(pods.template)
-            if place.value is None:
-                continue
-            template = convert(place.value, PodTemplate, place.field)
-            name = _name(item)
-            if not name or name in pod_sets:
-                name = place.field
-            pod_sets[name] = PodSet(
-                name,
-                decode_demand(template.spec, template.metadata, place.field),
-                item.count(pods.replicas, pods.default_replicas),
-                item.at(pods.replicas).field if pods.replicas else "",
-            )
-            items.append(item)
-    workload = Workload(
-        subject,
-        kind,
-        tuple(pod_sets.values()),
-        suspended=bool(root.read(kind.suspend, bool)),
-        managed_by=root.read(kind.managed_by, str) or "",
+
+def decode_workload(
+    obj: Json, subject: Subject, kind: Kind, kinds: Kinds, find: Finder
+) -> Workload:
+    """`find` looks up the runtimes that it names."""
+    reading = Reading(subject, kinds, find)
+    workload = reading.workload(FieldPath(obj), kind)
+    if not (reading.sources or reading.runtimes):
+        return workload
+    return replace(
+        workload,
+        sources=reading.sources,
+        runtimes=tuple(reading.runtimes),
+        manifest=Manifest(obj) if reading.runtimes else None,
     )
-    return SIZERS[kind.sizing](workload, root, items)
 
 
-def _name(item: FieldPath) -> str:
-    """A list item's own name, which outlasts its position."""
-    if not item.field.endswith("]"):
-        return ""
-    return str(item.at("name").value or item.at("groupName").value or "")
+def _reject_wrong_paths(obj: Json, kind: Kind) -> None:
+    """A slip in the configuration would otherwise admit every such object in silence."""
+    if kind in KINDS or any(pods.when for pods in kind.pods):
+        return
+    if request := unjudged_request(obj, vendors.is_accelerator):
+        cause = (
+            f"asks for {request.resource}, but the paths in the configuration's `kinds` entry for"
+            f" {kind.kind} lead to no container; mend that entry"
+        )
+        raise BadInputError(cause, request.field)
+
+
+@lru_cache(maxsize=256)
+def _plain(text: str) -> str:
+    return "".join(filter(str.isalnum, normalize("NFKC", text))).lower()
 
 
 def reject_near_miss(obj: Json, kinds: Mapping[tuple[str, str], Kind]) -> None:
     """Raises BadInputError for a slip in the type that would make a judged object look foreign."""
 
-    def plain(text: str) -> str:
-        return "".join(filter(str.isalnum, normalize("NFKC", text))).lower()
-
     group, kind = type_of(obj)
-    plain_group, plain_kind = plain(group), plain(kind)
+    plain_group, plain_kind = _plain(group), _plain(kind)
     for right_group, right_kind in (*kinds, QUOTA):
         # Only Kubernetes' own groups have no dot, and each of its kinds is in one of them.
         both_built_in = "." not in group and "." not in right_group
-        if plain_kind == plain(right_kind) and (both_built_in or plain_group == plain(right_group)):
+        if plain_kind == _plain(right_kind) and (
+            both_built_in or plain_group == _plain(right_group)
+        ):
             if kind != right_kind:
                 raise BadInputError(f"should be {right_kind}", "kind")
             version = f"{right_group}/v1" if both_built_in else f"{right_group}/<version>"

@@ -6,12 +6,16 @@ and reads dates, `1:30`, `=` and `y` differently from kubectl.
 """
 
 import re
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import yaml
 from msgspec import Struct
 
+from webhook.decode.yaml_lines import Outline, outline
 from webhook.model.errors import BadInputError
+
+T = TypeVar("T")
 
 MAX_DEPTH = 200
 MAX_ALIASED_VALUES = 1_000_000
@@ -28,38 +32,46 @@ _INTEGER = r"[-+]?(0[xX][0-9a-fA-F]+|0[bB][01]+|0[oO]?[0-7]+|0|[1-9][0-9]*)"
 _FLOAT = r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]{1,2})?"
 _MERGE = object()
 _NO_KEY = object()
+_MOST_REMEMBERED = 4096
 
 
 class Parsed(Struct):
     value: Any
     line: int
-    # The same tree as `value`, where lines were asked for.
-    children: dict[str, "Parsed"] | None = None
+    # Where lines were asked for.
+    children: Outline | None = None
     size: int = 1
 
     def line_of(self, field: str) -> int:
         """The line of a path such as `spec.containers[0]`, or of as much of it as exists."""
-        here = self
-        for bracketed, plain in re.findall(r"\[([^\]]*)\]|([^.\[]+)", field):
-            if (child := (here.children or {}).get(bracketed or plain)) is None:
-                break
-            here = child
-        return here.line
+        return self.children.line_of(field) if self.children else self.line
 
 
 class _Open(Struct):
     """A map or list whose end has not been reached."""
 
-    parsed: Parsed
-    anchor: str | None
-    key: object = _NO_KEY
-    key_line: int = 0
+    value: Any
+    start: Any  # its first event
+    count: int  # of the values before it
+    key: object  # what it will be stored under
 
 
 def parse_yaml(text: str, first_line: int = 1, *, lines: bool = False) -> Parsed:
+    parsed = _read(_build, text, first_line)
+    if lines:
+        parsed.children = _read(outline, text, first_line)
+    return parsed
+
+
+def lines_of(text: str, first_line: int) -> Outline:
+    """For a text whose values have been read, as YAML or as JSON."""
+    return _read(outline, text, first_line)
+
+
+def _read(build: Callable[[Any, int], T], text: str, first_line: int) -> T:
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     try:
-        return _build(loader(text), first_line, lines)
+        return build(loader(text), first_line)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         cause = " ".join(filter(None, (error.problem, error.context)))
@@ -69,77 +81,81 @@ def parse_yaml(text: str, first_line: int = 1, *, lines: bool = False) -> Parsed
         raise BadInputError(f"this is not text: {error.reason}", line=line) from None
 
 
-def _build(parser: Any, first_line: int, lines: bool) -> Parsed:
-    anchors: dict[str, Parsed] = {}
+def _build(parser: Any, first_line: int) -> Parsed:
+    """One loop with no call for most values: a large file has millions of events."""
+
+    def fault(cause: str, event: Any) -> BadInputError:
+        return BadInputError(cause, line=first_line + event.start_mark.line)
+
+    anchors: dict[str, tuple[object, int]] = {}  # each with its number of values
+    scalars: dict[str, object] = {}  # by plain text; keys and most values repeat
     stack: list[_Open] = []
-    aliased = 0
-    root: Parsed | None = None
-    while (event := parser.get_event()) is not None:
-        line = first_line + event.start_mark.line
-        if isinstance(event, yaml.ScalarEvent):
-            done, anchor = Parsed(_scalar(event), line), event.anchor
-        elif isinstance(event, yaml.CollectionStartEvent):
+    root = Parsed(None, first_line)
+    here: Any = None
+    key: object = _NO_KEY
+    value: Any
+    count = aliased = 0
+    for event in iter(parser.get_event, None):
+        kind, start = type(event), event
+        if kind is yaml.ScalarEvent:
+            if event.tag or not event.implicit[0]:
+                value = _scalar(event)
+            elif (value := scalars.get(event.value, _NO_KEY)) is _NO_KEY:
+                value = _scalar(event)
+                if len(scalars) < _MOST_REMEMBERED:
+                    scalars[event.value] = value
+            if event.anchor:
+                anchors[event.anchor] = value, 1
+        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
             if len(stack) >= MAX_DEPTH:
-                raise BadInputError(f"nested more than {MAX_DEPTH} deep", line=line)
-            empty: object = {} if isinstance(event, yaml.MappingStartEvent) else []
-            stack.append(_Open(Parsed(empty, line, {} if lines else None), event.anchor))
+                raise fault(f"nested more than {MAX_DEPTH} deep", event)
+            here = {} if kind is yaml.MappingStartEvent else []
+            stack.append(_Open(here, event, count, key))
+            key = _NO_KEY
             continue
-        elif isinstance(event, yaml.CollectionEndEvent):
+        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
             closed = stack.pop()
-            done, anchor = closed.parsed, closed.anchor
-        elif isinstance(event, yaml.AliasEvent):
-            if (target := anchors.get(event.anchor or "")) is None:
-                raise BadInputError(f"no anchor &{event.anchor} comes before this alias", line=line)
-            if (aliased := aliased + target.size) > MAX_ALIASED_VALUES:
-                cause = f"aliases expand to more than {MAX_ALIASED_VALUES:,} values"
-                raise BadInputError(cause, line=line)
-            done, anchor = Parsed(target.value, line, target.children, target.size), None
+            value, start, key = closed.value, closed.start, closed.key
+            here = stack[-1].value if stack else None
+            if start.anchor:
+                anchors[start.anchor] = value, count - closed.count + 1
+        elif kind is yaml.AliasEvent:
+            if event.anchor not in anchors:
+                raise fault(f"no anchor &{event.anchor} comes before this alias", event)
+            value, size = anchors[event.anchor]
+            count += size - 1
+            if (aliased := aliased + size) > MAX_ALIASED_VALUES:
+                raise fault(f"aliases expand to more than {MAX_ALIASED_VALUES:,} values", event)
         else:
             continue
-        if anchor:
-            anchors[anchor] = done
-        if stack:
-            _add(stack[-1], done)
-        elif root is None or root.value is None:
-            root = done
-        elif done.value is not None:
-            raise BadInputError("expected one document, and a second starts here", line=done.line)
-    return root or Parsed(None, first_line)
+
+        count += 1
+        if type(here) is list:
+            here.append("<<" if value is _MERGE else value)
+        elif here is None:
+            if root.value is None:
+                root = Parsed(value, first_line + start.start_mark.line, size=count)
+            elif value is not None:
+                raise fault("expected one document, and a second starts here", start)
+        elif key is _NO_KEY:
+            if type(value) is not str and isinstance(value, dict | list):
+                raise fault("a key must be text, not a map or a list", start)
+            key = value
+        elif key is _MERGE:
+            _merge(here, value, first_line + start.start_mark.line)
+            key = _NO_KEY
+        else:
+            name = key if type(key) is str else "null" if key is None else str(key).lower()
+            here[name], key = "<<" if value is _MERGE else value, _NO_KEY
+    return root
 
 
-def _add(parent: _Open, item: Parsed) -> None:
-    into = parent.parsed
-    into.size += item.size
-    if item.value is _MERGE and (parent.key is not _NO_KEY or isinstance(into.value, list)):
-        item.value = "<<"
-    if isinstance(into.value, list):
-        if into.children is not None:
-            into.children[str(len(into.value))] = item
-        into.value.append(item.value)
-    elif parent.key is _NO_KEY:
-        if isinstance(item.value, dict | list):
-            raise BadInputError("a key must be text, not a map or a list", line=item.line)
-        parent.key, parent.key_line = item.value, item.line
-    else:
-        key, parent.key = parent.key, _NO_KEY
-        if key is _MERGE:
-            _merge(into, item)
-            return
-        name = key if isinstance(key, str) else "null" if key is None else str(key).lower()
-        into.value[name] = item.value
-        if into.children is not None:
-            into.children[name] = Parsed(None, parent.key_line, item.children)
-
-
-def _merge(into: Parsed, item: Parsed) -> None:
+def _merge(into: dict[str, object], value: object, line: int) -> None:
     """kubectl applies a merge where it stands, so it overrides the keys above it."""
-    listed = isinstance(item.value, list)
-    for i, mapping in reversed(list(enumerate(item.value if listed else [item.value]))):
+    for mapping in reversed(value if isinstance(value, list) else [value]):
         if not isinstance(mapping, dict):
-            raise BadInputError("<< takes a map or a list of maps", line=item.line)
-        into.value.update(mapping)
-        if into.children is not None and item.children:
-            into.children.update((item.children[str(i)] if listed else item).children or {})
+            raise BadInputError("<< takes a map or a list of maps", line=line)
+        into.update(mapping)
 
 
 def _scalar(event: yaml.ScalarEvent) -> object:

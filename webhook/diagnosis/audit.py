@@ -14,6 +14,12 @@ Identity = tuple[str, str, str]  # namespace, kind, name
 
 # The alphabet of the hash with which a Deployment names its ReplicaSets.
 _REVISION = re.compile(r"(.+)-[bcdfghjklmnpqrstvwxz2456789]{6,10}")
+# Kinds whose objects are named after their owner, with that owner's kind.
+_NAMED_AFTER = {
+    "ReplicaSet": ("Deployment", _REVISION),
+    "RayClusterReplicaSet": ("RayClusterFleet", _REVISION),
+    "Revision": ("Service", re.compile(r"(.+)-[0-9]{5}")),
+}
 _DEEPEST_CHAIN = 8
 
 
@@ -59,10 +65,44 @@ class Audit(Struct, rename="camel"):
     workloads: list[Flagged] = []
 
 
+class _History(Struct):
+    """All that is kept of one object's flagged decisions, however many there are."""
+
+    last_seen: datetime
+    was_refused: bool = False
+    authors: set[str] = set()
+    users: set[str] = set()  # the controllers too
+    # By rule: when it was first found, and its latest refusal or else its latest warning.
+    findings: dict[str, tuple[datetime, datetime, LoggedFinding]] = {}
+
+    def add(self, time: datetime, entry: Logged) -> None:
+        self.last_seen = max(self.last_seen, time)
+        self.was_refused |= not entry.allowed
+        self.users.add(entry.user)
+        if not entry.owner:
+            self.authors.add(entry.user)
+        for finding in entry.findings:
+            self._keep(time, time, finding)
+
+    def absorb(self, other: "_History") -> None:
+        self.last_seen = max(self.last_seen, other.last_seen)
+        self.was_refused |= other.was_refused
+        self.authors |= other.authors
+        self.users |= other.users
+        for each in other.findings.values():
+            self._keep(*each)
+
+    def _keep(self, first: datetime, time: datetime, finding: LoggedFinding) -> None:
+        since, held_time, held = self.findings.get(finding.rule, (first, time, finding))
+        if (held.verdict == "deny", held_time) > (finding.verdict == "deny", time):
+            time, finding = held_time, held
+        self.findings[finding.rule] = min(first, since), time, finding
+
+
 def audit(entries: Iterable[Logged], only: Filter) -> Audit:
     result = Audit()
     owners: dict[Identity, Identity] = {}
-    flagged: list[tuple[datetime, Logged]] = []
+    histories: dict[Identity, _History] = {}  # by the object or, if it has one, by its owner
     seen: set[int] = set()
     for entry in entries:
         time = entry.time if entry.time.tzinfo else entry.time.replace(tzinfo=UTC)
@@ -81,12 +121,14 @@ def audit(entries: Iterable[Logged], only: Filter) -> Audit:
         result.unjudged += bool(entry.error)
         result.first, result.last = min(result.first or time, time), max(result.last or time, time)
         if entry.findings:
-            flagged.append((time, entry))
+            key = _owner(entry) if entry.owner else _identity(entry)
+            histories.setdefault(key, _History(time)).add(time, entry)
 
-    histories: dict[Identity, list[tuple[datetime, Logged]]] = defaultdict(list)
-    for time, entry in sorted(flagged, key=lambda each: each[0]):
-        histories[_root(entry, owners)].append((time, entry))
-    found = filter(None, (_flagged(*each, only) for each in histories.items()))
+    by_root: dict[Identity, _History] = {}
+    for key, history in histories.items():
+        root = key if history.authors and key not in owners else _root(key, owners)
+        by_root.setdefault(root, _History(history.last_seen)).absorb(history)
+    found = filter(None, (_flagged(*each, only) for each in by_root.items()))
     workloads = sorted(found, key=lambda w: (w.verdict, w.namespace, w.name, w.kind))
     result.workloads = workloads
     result.denied = sum(workload.verdict == "deny" for workload in workloads)
@@ -106,45 +148,36 @@ def _identity(entry: Logged) -> Identity:
 
 
 def _owner(entry: Logged) -> Identity:
-    kind, _, name = (entry.owner or "").partition("/")
+    kind, _, name = (entry.top_owner or entry.owner or "").partition("/")
     return entry.namespace, kind, name
 
 
-def _root(entry: Logged, owners: dict[Identity, Identity]) -> Identity:
-    """The object that a person made, of which this one may be a ReplicaSet or a pod."""
-    if not entry.owner:
-        return _identity(entry)
-    root = _owner(entry)
+def _root(key: Identity, owners: dict[Identity, Identity]) -> Identity:
+    """The object that a person made, of which this one may be a part."""
     for _ in range(_DEEPEST_CHAIN):
-        root = owners.get(root, root)
-    namespace, kind, name = root
-    # The ReplicaSet's own line may be older than the log.
-    if kind == "ReplicaSet" and (revised := _REVISION.fullmatch(name)):
-        return namespace, "Deployment", revised[1]
-    return root
+        namespace, kind, name = key
+        if key in owners:
+            key = owners[key]
+        # Its own line may be older than the log, and some kinds are never logged.
+        elif kind in _NAMED_AFTER and (revised := _NAMED_AFTER[kind][1].fullmatch(name)):
+            key = namespace, _NAMED_AFTER[kind][0], revised[1]
+    return key
 
 
-def _flagged(
-    root: Identity, history: list[tuple[datetime, Logged]], only: Filter
-) -> Flagged | None:
+def _flagged(root: Identity, history: _History, only: Filter) -> Flagged | None:
     # A controller that makes pods is not their author, where the author is known.
-    authored = [entry for _, entry in history if not entry.owner]
-    users = {entry.user for entry in authored or (entry for _, entry in history)}
-    findings: dict[str, LoggedFinding] = {}
-    for finding in (finding for _, entry in history for finding in entry.findings):
-        if finding.verdict == "deny" or findings.get(finding.rule, finding).verdict != "deny":
-            findings[finding.rule] = finding
+    users = history.authors or history.users
     kept = [
         finding
-        for finding in findings.values()
+        for _, _, finding in sorted(history.findings.values(), key=lambda each: each[0])
         if _passes(finding.rule, only.rules) and only.verdict in (None, finding.verdict)
     ]
     named = sorted(user for user in users if _passes(user, only.users))
     if not (kept and named):
         return None
     verdict = "deny" if any(finding.verdict == "deny" for finding in kept) else "warn"
-    refused = verdict == "deny" and any(not entry.allowed for _, entry in history)
-    return Flagged(*root, verdict, refused, named, history[-1][0], kept)
+    refused = verdict == "deny" and history.was_refused
+    return Flagged(*root, verdict, refused, named, history.last_seen, kept)
 
 
 def _rows(verdicts: Iterable[tuple[str, str]]) -> list[Row]:

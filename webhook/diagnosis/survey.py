@@ -13,6 +13,7 @@ from webhook.decode.sources import Source
 from webhook.diagnosis.access import Access, R
 from webhook.diagnosis.activity import EVENTS
 from webhook.diagnosis.occupancy import Occupancy
+from webhook.diagnosis.top_owners import under_top_owners
 from webhook.inventory.loading import Reader, load_inventory
 from webhook.model.activity import Event, Pod, QueueEntry
 from webhook.model.workload import Owner
@@ -42,7 +43,7 @@ class Survey:
         self.waiting: list[Pod] = []  # in every namespace
         self.named: Pod | None = None
         self._remembered: dict[Hashable, Any] = {}
-        for each in self.access.read(activity.PODS):
+        for each in under_top_owners(self.access.read(activity.PODS), self.access):
             self.occupancy.add(each)
             if self._is_waiting(each):
                 self.waiting.append(each)

@@ -14,6 +14,8 @@ from webhook.files.documents import FileError, display_name
 from webhook.model.logged import Logged
 
 _MARK = "inventoryAgeSeconds"
+# Each brace that starts no JSON may cost a pass over its line. With more, the line is damaged.
+_MOST_MISSES = 64
 _DECODER = json.JSONDecoder()
 # Where Docker and common collectors keep the line that they wrap in JSON of their own.
 _WRAPPERS = ("log", "message", "textPayload", "jsonPayload")
@@ -49,11 +51,15 @@ def _entries(line: str) -> list[Logged]:
     """A line may start with a pod's name or a time, and joined files may leave two on one."""
     found = []
     start = line.find("{") if _MARK in line else -1
+    misses = 0
     while start >= 0:
-        end = start + 1
-        with suppress(ValueError, RecursionError):
+        try:
             value, end = _DECODER.raw_decode(line, start)
             found += _unwrapped(value)
+        except (ValueError, RecursionError):
+            if (misses := misses + 1) > _MOST_MISSES:
+                return []
+            end = start + 1
         start = line.find("{", end)
     return found
 

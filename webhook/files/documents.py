@@ -12,7 +12,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from webhook.decode.base import Json
-from webhook.decode.yaml_text import MAX_DEPTH, Parsed, parse_yaml
+from webhook.decode.yaml_lines import Outline
+from webhook.decode.yaml_text import MAX_DEPTH, lines_of, parse_yaml
 from webhook.model.errors import BadInputError, UserError
 
 MAX_MANIFEST_BYTES = 64 * 2**20
@@ -36,7 +37,7 @@ class NotAnObjectError(FileError):
 class Lines(Struct, frozen=True):
     """Finds a field's line by parsing its document again.
 
-    Keeping every line of every document would take twenty times the memory of the text.
+    Keeping every line of every document would take ten times the memory of the text.
     """
 
     text: str
@@ -54,9 +55,9 @@ class Lines(Struct, frozen=True):
 
 
 @lru_cache(maxsize=1)
-def _with_lines(text: str, first_line: int) -> Parsed | None:
+def _with_lines(text: str, first_line: int) -> Outline | None:
     with suppress(BadInputError):  # Nearly all JSON is YAML too.
-        return parse_yaml(text, first_line, lines=True)
+        return lines_of(text, first_line)
     return None
 
 

@@ -23,7 +23,10 @@ _DOUBTING = implementing(Platform.doubt_about_workload)
 def only_misspellings_matter(workload: Workload, inventory: Inventory) -> bool:
     """The pods run on nodes that we don't see, or may rightly run nowhere."""
     return bool(
-        workload.is_node_agent or workload.managed_by in _REMOTE_MANAGERS or inventory.hidden_by
+        workload.is_node_agent
+        or workload.brings_nodes
+        or workload.managed_by in _REMOTE_MANAGERS
+        or inventory.hidden_by
     )
 
 
@@ -61,6 +64,7 @@ def doubt_about(
     return (
         ("" if is_vouched else finding.doubt)
         or _about_the_workload(obj, inventory)
+        or next((s.doubt for s in obj.pod_sets if s.doubt and s.name in fits), "")
         or ("it has no replicas at present" if is_idle else "")
         or next(filter(None, (_about_the_pods(rule, fit) for fit in fits.values())), "")
         or (_about_the_nodes(rule, fits, inventory) if finding.rests_on_nodes else "")
@@ -87,7 +91,7 @@ def _about_the_workload(workload: Workload, inventory: Inventory) -> str:
     owner = workload.subject.owner
     if workload.is_node_agent:
         return "a DaemonSet's and a node's own pods are never refused"
-    if owner and (owner.group, owner.kind) in inventory.config.judged_kinds:
+    if owner and (owner.group, owner.kind) in inventory.config.admitted_owners:
         return f"its owner, {owner}, was admitted"
     if workload.managed_by in _REMOTE_MANAGERS:
         return ""

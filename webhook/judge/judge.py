@@ -15,11 +15,13 @@ from webhook.fixes.base import Fix
 from webhook.inventory.view import Inventory
 from webhook.judge import doubt, scope
 from webhook.judge.decision import Context, Decision, Judged
+from webhook.judge.written import as_written
 from webhook.model.demand import Demand
 from webhook.model.errors import BadInputError
 from webhook.model.text import printable
 from webhook.model.workload import Quota, Workload
 from webhook.resolve import resolve
+from webhook.resolve.runtimes import with_runtimes
 from webhook.rules import API_RULES, POD_RULES, QUOTA_RULES, WORKLOAD_RULES
 from webhook.rules.rule import Finding, Placed, Rule, Verdict
 
@@ -58,6 +60,10 @@ def decide(
     context: Context,
     old: Workload | Quota | None = None,
 ) -> Decision:
+    if isinstance(new, Workload):
+        new = with_runtimes(new, inventory)
+    if isinstance(old, Workload):
+        old = with_runtimes(old, inventory)
     mode = context.mode or scope.mode_in(new.subject.namespace, inventory)
     skipped = scope.exemption(new, mode, inventory.config, context)
     if not skipped and old and not scope.is_material(new, old):
@@ -74,7 +80,7 @@ def decide(
         if not any(_explains(*other, each, judged) for other in kept):
             kept = [other for other in kept if not _outweighs(each, judged, *other)]
             kept.append((each, judged))
-    return Decision(new.subject, mode, (*invalid, *(judged for _, judged in kept)))
+    return Decision(new.subject, mode, (*invalid, *dict.fromkeys(judged for _, judged in kept)))
 
 
 def mutate(pod: Json, inventory: Inventory, context: Context) -> tuple[Decision, list[Fix]]:
@@ -159,7 +165,7 @@ def _run_rules(placed: Placed) -> Iterator[_Found]:
 def _weigh(
     found: _Found, obj: Workload | Quota, inventory: Inventory, context: Context, *, is_old: bool
 ) -> Judged:
-    rule, finding = found.rule, found.finding
+    rule, finding = found.rule, as_written(found.finding, obj)
     # Namespaces' mode labels are part of the inventory too, so staleness softens everything.
     why = context.stale
     refuses = inventory.config.rules.get(rule.id, rule.at_most) == "deny"
@@ -209,5 +215,5 @@ def _invalid(obj: Workload | Quota, inventory: Inventory, context: Context) -> t
         for pod_set in obj.pod_sets:
             demand = as_scheduled(obj, pod_set.demand, inventory, context)
             findings = islice(rule.check(demand, inventory), MOST_FINDINGS)
-            judged += [_judged(rule, finding, verdict, why) for finding in findings]
+            judged += [_judged(rule, as_written(each, obj), verdict, why) for each in findings]
     return tuple(judged[:MOST_FINDINGS])

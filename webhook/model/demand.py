@@ -65,6 +65,7 @@ class Demand(Struct, frozen=True):
     gains_tolerations: bool = False
     # The other objects that have added to it.
     limits: tuple[Limit, ...] = ()
+    gains_devices: bool = False  # its controller may ask for some that it doesn't
 
     @property
     def placement(self) -> tuple[object, ...]:

@@ -1,27 +1,14 @@
 """The workload kinds that are judged, and where each keeps its pods.
 
 The configuration's `kinds` adds rows of the same form, and the webhook's registration is
-written from this table. Paths are dotted; `*` stands for every item of a list or map.
+written from this table. Here are the kinds that hold plain pod templates.
 """
 
-from typing import Literal
-
-from msgspec import Struct
-
-# Arithmetic that paths can't express, implemented in decode/sizing.py.
-Sizing = Literal[
-    "replicas",
-    "deployment",
-    "job",
-    "cronjob",
-    "jobset",
-    "volcano",
-    "podgroup",
-    "lws",
-    "kubeflow",
-    "ray",
-    "notebook",
-]
+from webhook.model import kinds_batch, kinds_serving
+from webhook.model.kind import ANYTHING
+from webhook.model.kind import Kind as Kind
+from webhook.model.kind import Pods as Pods
+from webhook.model.kind import Sizing as Sizing
 
 # Values of `managedBy` that name the kind's own controller, in this cluster.
 LOCAL_MANAGERS = (
@@ -31,42 +18,9 @@ LOCAL_MANAGERS = (
     "ray.io/kuberay-operator",
     "kubeflow.org/training-operator",
     "kubeflow.org/mpi-operator",
+    "trainer.kubeflow.org/trainjob-controller",
+    "workload.codeflare.dev/appwrapper-controller",
 )
-
-
-class Pods(Struct, frozen=True, rename="camel", forbid_unknown_fields=True, omit_defaults=True):
-    """One pod template, or one for every item of `each`. Other paths start from `each`."""
-
-    template: str
-    each: str = ""
-    replicas: str = ""
-    default_replicas: int = 1
-
-
-class Kind(Struct, frozen=True, rename="camel", forbid_unknown_fields=True, omit_defaults=True):
-    group: str
-    kind: str
-    pods: tuple[Pods, ...]
-    resource: str = ""  # the plural, where it isn't the lower-case kind and an s
-    gang: bool = False  # all its pods must run together
-    min_available: str = ""  # where it says how many must
-    suspend: str = ""
-    managed_by: str = ""
-    sizing: Sizing = "replicas"
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return self.group, self.kind
-
-    @property
-    def plural(self) -> str:
-        return self.resource or f"{self.kind.lower()}s"
-
-    @property
-    def is_built_in(self) -> bool:
-        """Whether the API server itself validates the pod template."""
-        return self.group in ("", "apps", "batch")
-
 
 _REPLICATED = (Pods("spec.template", replicas="spec.replicas"),)
 _SINGLE = (Pods("spec.template"),)
@@ -98,7 +52,10 @@ def _ray(kind: str, cluster: str, *others: Pods) -> Kind:
     )
 
 
+# A kind comes before those that it makes, so the first that a pod's labels name is its top owner.
 KINDS = (
+    *kinds_batch.KINDS,
+    *kinds_serving.KINDS,
     Kind("", "Pod", (Pods(""),)),
     Kind("apps", "Deployment", _REPLICATED, sizing="deployment"),
     Kind("apps", "StatefulSet", _REPLICATED),
@@ -136,6 +93,7 @@ KINDS = (
         suspend="spec.suspend",
         managed_by="spec.managedBy",
         sizing="jobset",
+        pod_labels=("jobset.sigs.k8s.io/jobset-name",),
     ),
     Kind(
         "leaderworkerset.x-k8s.io",
@@ -145,6 +103,7 @@ KINDS = (
             Pods("spec.leaderWorkerTemplate.workerTemplate", replicas="spec.replicas"),
         ),
         sizing="lws",
+        pod_labels=("leaderworkerset.sigs.k8s.io/name",),
     ),
     _kubeflow("PyTorchJob", "pytorch"),
     _kubeflow("TFJob", "tf", gang=False),
@@ -157,4 +116,5 @@ KINDS = (
     _ray("RayService", "spec.rayClusterConfig"),
     Kind("argoproj.io", "Rollout", _REPLICATED),
     Kind("kubeflow.org", "Notebook", _SINGLE, sizing="notebook"),
+    Kind("", "PodTemplate", (Pods("template", adds=ANYTHING),), is_template=True),
 )

@@ -37,3 +37,4 @@ class Logged(Struct, frozen=True, rename="camel"):
     mode: str = ""
     inventory_age_seconds: float = 0
     duration_ms: float = 0
+    top_owner: str = ""  # Kind/name, where its labels name another than `owner`

@@ -5,14 +5,18 @@ from collections.abc import Iterable
 
 from webhook.model.kinds import Kind
 
+_ANY_WRITE = ("CREATE", "UPDATE")
 
-def _rule(group: str, resources: list[str], *operations: str) -> dict[str, object]:
+
+def _rule(
+    group: str, resources: list[str], *operations: str, scope: str = "Namespaced"
+) -> dict[str, object]:
     return {
         "apiGroups": [group],
         "apiVersions": ["*"],
         "operations": list(operations),
         "resources": resources,
-        "scope": "Namespaced",
+        "scope": scope,
     }
 
 
@@ -20,8 +24,12 @@ MUTATING_RULES = [_rule("", ["pods"], "CREATE")]
 
 
 def validating_rules(kinds: Iterable[Kind]) -> list[dict[str, object]]:
-    resources: dict[str, list[str]] = defaultdict(list)
+    resources: dict[tuple[str, tuple[str, ...], str], list[str]] = defaultdict(list)
     for kind in kinds:
-        resources[kind.group].append(kind.plural)
-    resources[""].append("resourcequotas")
-    return [_rule(group, names, "CREATE", "UPDATE") for group, names in resources.items()]
+        operations = ("CREATE",) if kind.create_only else _ANY_WRITE
+        resources[kind.group, operations, kind.scope].append(kind.plural)
+    resources["", _ANY_WRITE, "Namespaced"].append("resourcequotas")
+    return [
+        _rule(group, names, *operations, scope=scope)
+        for (group, operations, scope), names in resources.items()
+    ]

@@ -1,9 +1,13 @@
 """The objects that are judged: workloads, as pod sets and gangs, and quotas."""
 
+from typing import Any
+
 from msgspec import Struct
 
 from webhook.model.demand import Demand
 from webhook.model.kinds import Kind
+from webhook.model.lookup import Absent, Unknown
+from webhook.model.manifest import Manifest
 
 
 class Owner(Struct, frozen=True):
@@ -33,6 +37,8 @@ class PodSet(Struct, frozen=True):
     count: int  # pods that run at once
     count_field: str = ""
     teams: int = 1  # how many independent jobs or groups those pods form
+    doubt: str = ""  # why these pods may never be made as they are written
+    is_counted: bool = True  # False where something else decides how many run
 
 
 class Member(Struct, frozen=True):
@@ -55,6 +61,31 @@ class Rollout(Struct, frozen=True):
     max_unavailable: int
 
 
+class Runtime(Struct, frozen=True):
+    """An object that holds part of the pods of the workloads that name it."""
+
+    kind: str
+    name: str
+    spec: dict[str, Any]
+    releases: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+    @property
+    def root(self) -> str:
+        """What the paths of its fields start with, to tell them from the workload's."""
+        return f"({self})"
+
+
+class RuntimeReference(Struct, frozen=True):
+    field: str
+    kinds: tuple[str, ...]  # the first that has the name
+    name: str
+    is_shared: bool = False  # it may also lie in its controller's namespace
+    found: Runtime | Absent | Unknown = Unknown("it was not looked up")
+
+
 class Workload(Struct, frozen=True):
     subject: Subject
     kind: Kind
@@ -65,6 +96,12 @@ class Workload(Struct, frozen=True):
     sequential: bool = False  # its pod sets may take turns
     suspended: bool = False
     managed_by: str = ""
+    brings_nodes: bool = False  # its controller makes nodes to suit
+    runtimes: tuple[RuntimeReference, ...] = ()
+    # The object itself, kept only where it names a runtime, which is yet to be merged with it.
+    manifest: Manifest | None = None
+    # A pod that is put together from parts has field paths of its own. Here are their sources.
+    sources: dict[str, str] = {}
 
     @property
     def is_pod(self) -> bool:

@@ -9,6 +9,7 @@ from webhook.rules import (
     exceeds_node,
     gang_exceeds_cluster,
     invalid_resources,
+    missing_runtime,
     no_accelerators,
     no_matching_node,
     nodes_unavailable,
@@ -51,6 +52,7 @@ WORKLOAD_RULES = (
     rollout_deadlock.RULE,
     tpu_slice_size.RULE,
     slice_deadlock.RULE,
+    missing_runtime.RULE,
 )
 QUOTA_RULES = (quota_key.RULE,)
 # What the API server itself refuses, for where none has looked yet.

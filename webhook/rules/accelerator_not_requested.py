@@ -16,6 +16,7 @@ def check(fit: Fit) -> Iterator[Finding]:
     if (
         any(not is_native(name) and not vendors.is_adapter(name) for name in demand.resources)
         or demand.claims
+        or demand.gains_devices
         or any(key in demand.annotations for key in vendors.FRACTION_ANNOTATIONS)
     ):
         return

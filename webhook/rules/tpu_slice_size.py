@@ -24,6 +24,8 @@ def check(placed: Placed) -> Iterator[Finding]:
     slices: dict[tuple[Shape, int], list[PodSet]] = defaultdict(list)
     for pod_set in workload.pod_sets:
         fit = placed.fits.get(pod_set.name)
+        if not pod_set.is_counted:
+            return
         if fit and (hosts := slice_hosts(fit)) > 1 and SKIP_CHECK not in fit.demand.annotations:
             slices[selected_shapes(fit)[0], hosts].append(pod_set)
 

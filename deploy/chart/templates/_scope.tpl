@@ -5,8 +5,7 @@ pod before the API server insists on a limit.
 */}}
 {{- define "gpu-preflight.inScope" -}}
 {{- $tables := .Files.Get "files/tables.yaml" | fromYaml }}
-{{- $own := concat (.Values.config.acceleratorLabels | default list) (.Values.config.requireSelector | default list) }}
-{{- $labels := concat $tables.acceleratorLabels $own | uniq -}}
+{{- $labels := include "gpu-preflight.acceleratorLabels" . | fromJsonArray -}}
 [has(s.containers) ? s.containers : [], has(s.initContainers) ? s.initContainers : []]
   .exists(cs, cs.exists(c, has(c.resources) && (
     has(c.resources.limits) && c.resources.limits.exists(n, n.contains('/')) ||
@@ -25,4 +24,32 @@ has(s.resourceClaims) && size(s.resourceClaims) > 0 ||
   {{ toJson $label }}
   {{- end }}
 ]))
+{{- end }}
+
+{{- define "gpu-preflight.acceleratorLabels" -}}
+{{- $tables := .Files.Get "files/tables.yaml" | fromYaml }}
+{{- $own := concat (.Values.config.acceleratorLabels | default list) (.Values.config.requireSelector | default list) }}
+{{- concat $tables.acceleratorLabels $own | uniq | toJson }}
+{{- end }}
+
+{{/*
+The same for the custom kinds that are made in numbers, from deploy/signs.py. A kind that the
+configuration describes anew has other paths, and is always sent.
+*/}}
+{{- define "gpu-preflight.mayAsk" -}}
+{{- $tables := .Files.Get "files/tables.yaml" | fromYaml }}
+{{- $own := list }}
+{{- range .Values.config.kinds }}{{ $own = append $own (printf "%s/%s" .group .kind) }}{{ end -}}
+!request.kind.group.contains('.') ||
+[{{ include "gpu-preflight.acceleratorLabels" . }}].all(labels,
+[{{ toJson $tables.migProductLabel }}].all(mig,
+[request.kind.group + '/' + request.kind.kind].all(kind,
+  {{- range $tables.filters }}
+  {{- $name := printf "%s/%s" .group .kind }}
+  {{- if not (has $name $own) }}
+  (kind != {{ toJson $name }} || {{ .expression }}) &&
+  {{- end }}
+  {{- end }}
+  true
+)))
 {{- end }}

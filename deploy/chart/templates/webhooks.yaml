@@ -56,14 +56,14 @@ webhooks:
       {{- range .Values.config.kinds }}
       - apiGroups: [{{ quote .group }}]
         apiVersions: ["*"]
-        operations: [CREATE, UPDATE]
+        operations: {{ if .createOnly }}[CREATE]{{ else }}[CREATE, UPDATE]{{ end }}
         resources: [{{ .resource | default (printf "%ss" (lower .kind)) | quote }}]
-        scope: Namespaced
+        scope: {{ .scope | default "Namespaced" | quote }}
       {{- end }}
     matchConditions:
       - name: not-being-deleted
         expression: "!has(object.metadata.deletionTimestamp)"
-      # Custom kinds and quotas have no pod spec in a known shape, and are always sent.
+      # Custom kinds and quotas have no pod spec in a known shape, and pass this condition.
       - name: in-scope
         expression: |-
           [request.resource.group + '/' + request.resource.resource].all(r, (
@@ -74,6 +74,9 @@ webhooks:
           ).all(s,
             {{- include "gpu-preflight.inScope" . | nindent 12 }}
           ))
+      - name: may-ask
+        expression: |-
+          {{- include "gpu-preflight.mayAsk" . | nindent 10 }}
 ---
 kind: MutatingWebhookConfiguration
 {{ include "gpu-preflight.registration" . }}

@@ -4,11 +4,13 @@ import sys
 from collections.abc import Iterator
 
 import click
+from msgspec.structs import replace
 
-from webhook.cli.output.check import RENDERERS, Outcome, Result
+from webhook.cli.output.check import RENDERERS, Missed, Outcome, Result, inert
 from webhook.cli.target import Target, cluster_options, note, open_target
-from webhook.config import MODES, Mode
+from webhook.config import MODES, Config, Mode
 from webhook.decode.base import type_of
+from webhook.decode.unjudged import unjudged_request
 from webhook.decode.workload import decode_object, reject_near_miss
 from webhook.files.documents import (
     Document,
@@ -24,7 +26,9 @@ from webhook.inventory.loading import as_applied, load_inventory
 from webhook.judge.decision import Context
 from webhook.judge.judge import decide
 from webhook.model.errors import BadInputError, UserError
+from webhook.model.quantity import is_extended
 from webhook.model.text import printable, series
+from webhook.model.workload import Quota, Workload
 
 
 @click.command("check", short_help="Judge manifests without applying them.")
@@ -61,7 +65,7 @@ def command(
     target = open_target(**where)
     outcome = _check(paths, target, Context(namespace or target.namespace, mode=mode))
     for error in outcome.errors:
-        click.echo(f"error: {printable(str(error))}", err=True)
+        click.echo(inert(f"error: {printable(str(error))}"), err=True)
     RENDERERS[output](outcome)
     failing = ("deny", "warn") if strict else ("deny",)
     sys.exit(2 if outcome.errors else int(any(r.verdict in failing for r in outcome.results)))
@@ -72,14 +76,18 @@ def _check(paths: tuple[str, ...], target: Target, context: Context) -> Outcome:
     judged, applied = [], []
     for document in _read(paths, outcome):
         try:
-            if obj := decode_object(document.obj, target.config.judged_kinds, context.namespace):
+            obj = decode_object(document.obj, target.config.judged_kinds, context.namespace)
+            # A runtime is both: it is judged, and it is part of the workloads that name it.
+            if addition := as_applied(document.obj, context.namespace):
+                applied.append(addition)
+            if missed := _missed(document, obj, target.config):
+                outcome.missed.append(missed)
+            if obj:
                 judged.append((document.file, document.lines, obj))
                 continue
             if document.obj["kind"] == SNAPSHOT_KIND:
                 raise BadInputError("this is a snapshot, not a manifest; pass it as --cluster")
             reject_near_miss(document.obj, target.config.judged_kinds)
-            if addition := as_applied(document.obj, context.namespace):
-                applied.append(addition)
             outcome.skipped[type_of(document.obj)[1]] += 1
         except BadInputError as error:
             outcome.errors.append(document.error(error))
@@ -95,6 +103,30 @@ def _check(paths: tuple[str, ...], target: Target, context: Context) -> Outcome:
         Result(file, at, decide(obj, inventory, context)) for file, at, obj in judged
     ]
     return outcome
+
+
+def _missed(document: Document, obj: Workload | Quota | None, config: Config) -> Missed | None:
+    if isinstance(obj, Quota) or (obj and (obj.kind.is_built_in or _asks_for_devices(obj))):
+        return None
+    if not (request := unjudged_request(document.obj, config.is_accelerator)):
+        return None
+    metadata = document.obj.get("metadata")
+    name = (
+        metadata.get("name") or metadata.get("generateName") if isinstance(metadata, dict) else ""
+    )
+    return Missed(
+        document.file,
+        document.lines.line_of(request.field),
+        str(document.obj["apiVersion"]),
+        str(document.obj["kind"]),
+        str(name or ""),
+        replace(request, entry=None) if obj else request,
+        is_known=obj is not None,
+    )
+
+
+def _asks_for_devices(workload: Workload) -> bool:
+    return any(is_extended(name) for each in workload.pod_sets for name in each.demand.resources)
 
 
 def _read(paths: tuple[str, ...], outcome: Outcome) -> Iterator[Document]:

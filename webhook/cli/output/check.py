@@ -2,15 +2,19 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import click
 import msgspec
+import yaml
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from webhook.decode.base import Json
+from webhook.decode.unjudged import Unjudged
 from webhook.files.documents import FileError, Lines
 from webhook.judge.decision import Decision, Judged
+from webhook.model.kinds import Kind
 from webhook.model.text import plural, printable, series
 from webhook.rules import API_RULES
 from webhook.rules.rule import Verdict
@@ -44,11 +48,49 @@ class Result(Struct, frozen=True):
         return printable(f'{subject.kind} "{subject.name}"', 320)
 
 
+class Missed(Struct, frozen=True):
+    """An object that asks for an accelerator where it wasn't judged."""
+
+    file: str
+    line: int
+    api_version: str
+    kind: str
+    name: str
+    request: Unjudged
+    is_known: bool  # its kind is judged, and only this part of it was not
+
+    @property
+    def message(self) -> str:
+        title = f'{self.kind} "{self.name}"'
+        asks = f"asks for {self.request.resource} at {self.request.field}"
+        if self.is_known:
+            return printable(f"{title} {asks}, in a part that was not judged")
+        return printable(f"{title} {asks}, but its kind is not judged")
+
+    @property
+    def entry(self) -> list[str]:
+        """The lines to paste into the configuration."""
+        if not self.request.entry:
+            return []
+        text = yaml.safe_dump({"kinds": [_plain(self.request.entry)]}, sort_keys=False, width=400)
+        return [printable(line) for line in text.splitlines()]
+
+
+def _plain(value: object) -> object:
+    return msgspec.json.decode(msgspec.json.encode(value))
+
+
+def inert(text: str) -> str:
+    """GitHub obeys `##[name]` anywhere in a line, on either stream."""
+    return text.replace("##[", "# #[")
+
+
 class Outcome(Struct):
     help_url: str
     results: list[Result] = []
     skipped: Counter[str] = field(default_factory=Counter)  # by kind
     errors: list[FileError] = []
+    missed: list[Missed] = []
 
     @property
     def summary(self) -> str:
@@ -64,6 +106,8 @@ class Outcome(Struct):
                 [f"{count} {kind}" for kind, count in self.skipped.most_common()], limit=4
             )
             text += f"; {self.skipped.total()} skipped ({kinds})"
+        if self.missed:
+            text += f"; {plural(len(self.missed), 'accelerator request')} not judged"
         return printable(text)
 
 
@@ -85,14 +129,28 @@ def _text(outcome: Outcome) -> None:
         if outcome.help_url and result.verdict == "deny":
             lines.append(f"  help: {printable(outcome.help_url)}")
         click.echo("\n".join(lines) + "\n")
+    for missed, advice in _notes(outcome):
+        lines = [f"{printable(missed.file)}:{missed.line}: note: {missed.message}"]
+        click.echo("\n".join([*lines, *(f"  {line}" for line in advice)]) + "\n")
     click.echo(outcome.summary)
+
+
+def _notes(outcome: Outcome) -> Iterator[tuple[Missed, list[str]]]:
+    """Each entry is shown once."""
+    shown: set[Kind | None] = {None}
+    for missed in outcome.missed:
+        advice = []
+        if missed.request.entry not in shown:
+            shown.add(missed.request.entry)
+            advice = ["to judge it, add this to the configuration:", *missed.entry]
+        yield missed, advice
 
 
 def _explained(finding: Judged) -> str:
     return f"{finding.message} (not refused: {finding.doubt})" if finding.doubt else finding.message
 
 
-def _json(outcome: Outcome) -> None:
+def as_json(outcome: Outcome) -> Json:
     results = [
         {
             "kind": result.decision.subject.kind,
@@ -117,9 +175,26 @@ def _json(outcome: Outcome) -> None:
         for result in outcome.results
     ]
     errors = [{"file": e.file, "line": e.line, "message": e.cause} for e in outcome.errors]
-    report = {"results": results, "skipped": outcome.skipped.total(), "errors": errors}
+    unjudged = [
+        {
+            "apiVersion": missed.api_version,
+            "kind": missed.kind,
+            "name": missed.name,
+            "file": missed.file,
+            "line": missed.line,
+            "resource": missed.request.resource,
+            "field": missed.request.field,
+            "entry": _plain(missed.request.entry),
+        }
+        for missed in outcome.missed
+    ]
+    skipped = outcome.skipped.total()
+    return {"results": results, "skipped": skipped, "unjudged": unjudged, "errors": errors}
+
+
+def _json(outcome: Outcome) -> None:
     # Unlike msgspec, json escapes all that a terminal could act on.
-    click.echo(json.dumps(report, indent=2))
+    click.echo(json.dumps(as_json(outcome), indent=2))
 
 
 def _github(outcome: Outcome) -> None:
@@ -130,7 +205,10 @@ def _github(outcome: Outcome) -> None:
             level = "error" if f.verdict == "deny" else "warning"
             text = [f"{result.title}: {_explained(f)}", f"at: {f.field}", f"fix: {f.fix}"]
             click.echo(_annotation(level, result.file, result.lines.line_of(f.field), f.rule, text))
-    click.echo(outcome.summary.replace("##[", "# #["))
+    for missed, advice in _notes(outcome):
+        text = [missed.message, *advice]
+        click.echo(_annotation("notice", missed.file, missed.line, "not judged", text))
+    click.echo(inert(outcome.summary))
 
 
 def _annotation(level: str, file: str, line: int | None, title: str, text: list[str]) -> str:

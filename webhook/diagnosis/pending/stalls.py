@@ -15,6 +15,7 @@ from webhook.judge.scope import in_scope
 from webhook.model.activity import Controller, Pod, QueueEntry
 from webhook.model.demand import Demand
 from webhook.model.errors import BadInputError
+from webhook.model.owners import named_owners
 from webhook.model.quantity import milli
 from webhook.model.text import kubectl, series
 from webhook.model.workload import Owner, Quota, Subject
@@ -99,7 +100,8 @@ def _latest_refusal(survey: Survey, controller: Controller) -> str:
     refusal = next((e for e in reversed(events) if e.reason == "FailedCreate"), None)
     if refusal is None:
         return ""
-    owner = Owner(controller.workload.kind.group, subject.kind, subject.name)
+    itself = Owner(controller.workload.kind.group, subject.kind, subject.name)
+    owner = next(iter(named_owners(subject.labels)), itself)
     made = [p for p in survey.waiting if p.workload == owner and p.namespace == subject.namespace]
     made += pods.of_workload(subject.namespace, owner)
     # A pod that was made since shows that the refusal is over.

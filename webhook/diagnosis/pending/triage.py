@@ -7,6 +7,7 @@ from webhook.diagnosis.pending import contention, no_supply, queued, sick_nodes
 from webhook.diagnosis.pending.autoscaling import prospect
 from webhook.diagnosis.pending.case import Case
 from webhook.diagnosis.pending.results import Answer
+from webhook.diagnosis.pending.template_field import template_field
 from webhook.inventory.bitsets import Nodes
 from webhook.model.nodes import Trait
 from webhook.model.text import kubectl, plural, series
@@ -106,8 +107,8 @@ def _impossible(case: Case) -> Answer:
     if not findings:
         return _other(case, "no node that can be seen fits it")
     kind = case.pod.workload.kind
-    if kind in ("Deployment", "StatefulSet", "ReplicaSet", "Job"):
-        findings = tuple(replace(f, field=f"spec.template.{f.field}") for f in findings)
+    template = template_field(case)
+    findings = tuple(replace(f, field=template + f.field) for f in findings)
     # Of all that placement rests on, only a Pod's tolerations can be changed afterwards.
     if kind == "Job" or (kind == "Pod" and not RULES[findings[-1].rule].is_mendable_in_place):
         again = f"{findings[-1].fix}; then delete the {kind} and apply it again"

@@ -6,11 +6,12 @@ import msgspec
 
 from webhook.judge.decision import Decision
 from webhook.model.logged import Logged, LoggedFinding
+from webhook.model.owners import top_owner
 from webhook.model.text import printable
 from webhook.server.reviews.review import Request
 
 _NAME_LENGTH = 320
-_ONLY_IF_SET = ("skipped", "error", "fixes")
+_ONLY_IF_SET = ("skipped", "error", "fixes", "topOwner")
 
 
 def log_line(
@@ -46,6 +47,7 @@ def log_line(
             skipped=printable(decision.skipped),
             fixes=fixes,
             error=printable(error),
+            top_owner=printable(str(top_owner(subject) or ""), _NAME_LENGTH),
         )
     )
     for key in _ONLY_IF_SET:
