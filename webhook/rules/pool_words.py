@@ -79,7 +79,9 @@ def _why_not(fit: Fit, pool: Pool, shapes: Nodes) -> str:
     for name, amount in fit.needs.items():
         if not shapes & fit.at_least(name, amount):
             most = fit.largest(name, shapes)
-            return f"has at most {describe(name, most)}" if most else f"has no {name}"
+            if most:
+                return f"has at most {describe(name, most)}"
+            return f"has no such machine with {name}" if term else f"has no {name}"
         shapes &= fit.at_least(name, amount)
     if not shapes & ~index.trait(Trait.OVER_LIMIT):
         return f"is limited: {over_limit(fit, pool, shapes)[0]}"
