@@ -24,6 +24,7 @@ e2e: .venv/.dev
 
 oracle: .venv/.dev
 	ORACLE_PODS=5000 $(BIN)/pytest -s tests/e2e/test_oracle.py
+	ORACLE_CLAIMS=1000 $(BIN)/pytest -s tests/e2e/test_dra_oracle.py
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -10,12 +10,12 @@ from unittest.mock import patch
 
 import click
 
-from benchmarks import churn, commands, felt, fleet, stages, throughput
+from benchmarks import churn, commands, dra, felt, fleet, stages, throughput
 from benchmarks.measure import create_all, hardware
 from webhook.sandbox.control_plane import ControlPlane
 from webhook.sandbox.tools import KUBERNETES_VERSION
 
-PARTS = ("check", "throughput", "churn", "felt", "report")
+PARTS = ("check", "dra", "throughput", "churn", "felt", "report")
 
 
 @contextmanager
@@ -44,7 +44,9 @@ def main(parts: tuple[str, ...], nodes: int, seconds: int, minutes: float) -> No
         if "check" in wanted:
             commands.start_up()
             commands.growth(folder, nodes)
-        if wanted == {"check"}:
+        if "dra" in wanted:
+            dra.run(folder)
+        if wanted <= {"check", "dra"}:
             return
         with _large_plane(folder / "large") as large:
             create_all(large, "/api/v1/nodes", fleet.node, nodes)

@@ -161,6 +161,13 @@ rules:
     - list
     - watch
   - apiGroups:
+    - resource.nvidia.com
+    resources:
+    - computedomains
+    verbs:
+    - list
+    - watch
+  - apiGroups:
     - kueue.x-k8s.io
     resources:
     - localqueues
@@ -586,6 +593,15 @@ webhooks:
           operator: NotIn
           values: ["off"]
     rules:
+      - apiGroups:
+        - resource.k8s.io
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        resources:
+        - resourceclaimtemplates
+        scope: Namespaced
       - apiGroups:
         - workload.codeflare.dev
         apiVersions:

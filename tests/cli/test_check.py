@@ -237,7 +237,8 @@ def test_windows_files_work_as_manifest_cluster_and_configuration(tmp_path, enco
 )
 def test_objects_in_the_same_input_count_as_applied(objects, alone, together):
     assert verdicts(check("-", "-o", "json", stdin=stream(objects[0]))) == [alone]
-    assert verdicts(check("-", "-o", "json", stdin=stream(*objects))) == [together]
+    templates = ["allow" for each in objects if each["kind"] == "ResourceClaimTemplate"]
+    assert verdicts(check("-", "-o", "json", stdin=stream(*objects))) == [together, *templates]
 
 
 def test_audit_mode_passes_and_shows_what_enforcing_would_refuse(tmp_path):

@@ -174,6 +174,7 @@ def test_classes_slices_and_templates_are_watched(plane):
         assert "has no ResourceClaimTemplate gpus" in hears(plane, claiming("gpus"))
         plane.apply(device_class(), resource_slice("gpu-0", 2), claim_template(3))
         until_it_hears(plane, claiming("gpus"), "refused")
+        assert "needs 3 devices" in plane.apply(claim_template(3, name="other")).stderr
         plane.apply(resource_slice("gpu-0", 3, generation=2))
         until_it_hears(plane, claiming("gpus"), "")
 

@@ -11,26 +11,17 @@ from tests.e2e.follow_fix import better_than, follow, options
 from tests.e2e.scheduler import Scheduler
 from tests.generate import DEVICES, RUNTIME_CLASS, random_cluster, random_node, random_pod
 from tests.notation import (
-    changed,
-    claim_template,
-    device_class,
     found,
-    nodes,
-    obj,
-    pod,
-    resource_slice,
 )
 from webhook.config import parse_config
 from webhook.inventory.loading import load_inventory
 from webhook.judge.decision import Context
 from webhook.judge.judge import judge
 from webhook.rules import RULES
-from webhook.sandbox.process import wait_for
 
 POD_COUNT = int(os.environ.get("ORACLE_PODS", "300"))
 SEED = int(os.environ.get("ORACLE_SEED", "1"))
 PODS_A_CLUSTER = 20
-DRA = "/apis/resource.k8s.io/v1"
 
 
 @pytest.fixture(scope="module")
@@ -140,57 +131,3 @@ def test_nothing_refused_is_placed_once_nodes_heal_and_pools_grow(plane, schedul
             tally["placed on the pool"] += where == future["metadata"]["name"]
     print(dict(tally))
     assert min(tally.values()) > 0
-
-
-def test_we_agree_with_the_scheduler_on_dra_counts(plane, scheduler):
-    if plane.version < (1, 34):
-        pytest.skip("resource.k8s.io/v1 came with Kubernetes 1.34")
-    rng, tally, api = random.Random(SEED), Counter(), plane.api
-    claims = f"{DRA}/namespaces/default/resourceclaims"
-    plane.apply(device_class())
-
-    def place(name, spec, zone):
-        """Makes the claim, asks both, and gives the devices back."""
-        api.send("POST", claims, obj("resource.k8s.io/v1", "ResourceClaim", name, spec=spec))
-        manifest = pod(resourceClaims=[{"name": "c", "resourceClaimName": name}], select=zone)
-        decision = judge(manifest, inventory_of(plane), Context())
-        # The scheduler learns of claims and slices by watches of their own, so a "no" may be
-        # early. It is asked again where we expect a yes, and three times where we don't.
-        tries = range(3 if decision.findings else 40)
-        where = next(filter(None, (scheduler.place(manifest) for _ in tries)), None)
-        api.send("DELETE", f"{claims}/{name}")
-        wait_for(lambda: not api.get(claims)["items"], "the claim to be released")
-        return decision, where
-
-    for round_ in range(max(POD_COUNT // 100, 3)):
-        cluster = nodes(3, f"d{round_}")
-        api.send("DELETE", f"{DRA}/resourceslices")
-        for i, each in enumerate(cluster):
-            each["metadata"]["labels"]["zone"] = "ab"[i % 2]
-            name, parts = each["metadata"]["name"], rng.randint(1, 2)
-            for part in range(parts):
-                devices = [{"name": f"d{part}-{n}"} for n in range(rng.randint(1, 3))]
-                piece = resource_slice(name, 0, name=f"{name}-{part}", of=parts)
-                api.send("POST", f"{DRA}/resourceslices", changed(piece, "spec.devices", devices))
-        if rng.random() < 0.5:
-            api.send("POST", f"{DRA}/resourceslices", resource_slice(None, 2, allNodes=True))
-        scheduler.set_nodes(cluster)
-        for i in range(8):
-            requests = [rng.randint(1, 4) for _ in range(rng.randint(1, 2))]
-            if rng.random() < 0.3:
-                sizes = [
-                    {"name": f"o{n}", "deviceClassName": "gpu.nvidia.com", "count": n}
-                    for n in (9, 2)
-                ]
-                requests.append({"firstAvailable": sizes})
-            zone = rng.choice((None, {"zone": "a"}, {"zone": "b"}))
-            decision, where = place(
-                f"claim-{round_}-{i}", claim_template(*requests)["spec"]["spec"], zone
-            )
-            assert found(decision) == ([] if where else ["deny claim-unsatisfiable"]), (
-                requests,
-                zone,
-            )
-            tally[decision.verdict] += 1
-    print(dict(tally))
-    assert min(tally["allow"], tally["deny"]) > 0

@@ -33,9 +33,9 @@ ELSEWHERE = {"nodeSelectorTerms": [{"matchExpressions": [expression("rack", "In"
             [TWO, claim_template({"exactly": CLASS | {"allocationMode": "All"}})],
             [],
         ),
-        "admin access takes none": (
+        "admin access can't reuse a device of its own claim": (
             [TWO, claim_template(2, {"exactly": CLASS | {"adminAccess": True}})],
-            [],
+            DENY,
         ),
         "v1beta1's flat request": ([TWO, claim_template(CLASS | {"count": 3})], DENY),
         "devices for all nodes count": (
@@ -87,7 +87,7 @@ def test_the_message_has_the_numbers():
     assert said(
         cluster(node(), device_class(), TWO, claim_template(3)).judge(claiming("gpus"))
     ) == (
-        "the pod's claims need 3 devices, but no node that it fits reaches more than 2",
+        "the request r0 needs 3 devices of the class gpu.nvidia.com, but no node has more than 2",
         "claim 2 or fewer",
     )
 

@@ -66,9 +66,18 @@ def _claims(self: fit.Fit) -> dict[ClaimRef, Claim]:
     return {ref: ref.found for ref in self.demand.claims if isinstance(ref.found, Claim)}
 
 
+def _least_devices(self: fit.Fit) -> int:
+    return sum(claim.least_devices for claim in self.claimed.claims)
+
+
+def _local_devices(self: fit.Fit) -> int:
+    reached = [table for nodes, table in self.inventory.devices.roaming if nodes & self.holding]
+    return max(_least_devices(self) - sum(len(table.facts) for table in reached), 0)
+
+
 claims = property(_claims)
-devices = property(lambda fit: fit.claimed.devices)
-local_devices = property(lambda fit: fit.claimed.local_devices)
+devices = property(_least_devices)
+local_devices = property(_local_devices)
 case_ailments = property(lambda case: ailments(case.fit))
 may_hide_hami = property(lambda inventory: inventory.awaits(NVIDIA_GPU))
 

@@ -1,22 +1,85 @@
-"""Dynamic Resource Allocation: only what can be counted without evaluating CEL."""
+"""Dynamic Resource Allocation: classes, slices, claims and their templates.
 
-from webhook.decode.base import Object, Shape
+A snapshot of format 1 kept no attributes, selectors or names of requests. That shows in the
+objects themselves, however often they are saved again, and what they lack is read as unknown.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import TypeVar, cast
+
+from msgspec import field
+
+from webhook.decode.base import Metadata, Object, Shape
 from webhook.decode.pod import NodeSelector
+from webhook.model import devices as model
+from webhook.model import drivers
+from webhook.model.devices import ATTRIBUTES, CAPACITY, DeviceTable, Extent, Key, Option, Value
+from webhook.model.quantity import Quantity, milli
 from webhook.model.records import Claim, DeviceClass, Slice
+from webhook.model.selectors import NODE_NAME, Requirement, Term
+from webhook.model.taints import Taint, Toleration
+
+T = TypeVar("T")
+
+
+class Cel(Shape, frozen=True):
+    expression: str = ""
+
+
+class Selector(Shape, frozen=True):
+    cel: Cel = Cel()
 
 
 class DeviceClassSpec(Shape, frozen=True):
     extended_resource_name: str = ""
+    selectors: tuple[Selector, ...] = ()
 
 
 class DeviceClassObject(Object, frozen=True):
     spec: DeviceClassSpec = DeviceClassSpec()
 
 
+class Attribute(Shape, frozen=True):
+    string: str | None = None
+    number: int | None = field(default=None, name="int")
+    flag: bool | None = field(default=None, name="bool")
+    version: str | None = None
+
+
+class Range(Shape, frozen=True):
+    max: Quantity | None = None
+
+
+class RequestPolicy(Shape, frozen=True):
+    default: Quantity | None = None
+    valid_values: tuple[Quantity, ...] = ()
+    valid_range: Range = Range()
+
+
+class Amount(Shape, frozen=True):
+    value: Quantity = 0
+    request_policy: RequestPolicy = RequestPolicy()
+
+
+class CounterSet(Shape, frozen=True):
+    name: str = ""
+    counter_set: str = ""  # its name where a device consumes from it
+    counters: dict[str, Amount] = {}
+
+
 class Device(Shape, frozen=True):
     name: str = ""
     allow_multiple_allocations: bool = False
     basic: "Device | None" = None  # where v1beta1 keeps the same fields
+    attributes: dict[str, Attribute] = {}
+    capacity: dict[str, Amount] = {}
+    taints: tuple[Taint, ...] = ()
+    consumes_counters: tuple[CounterSet, ...] = ()
+    binding_conditions: tuple[str, ...] = ()
+    node_name: str = ""
+    node_selector: NodeSelector = NodeSelector()
 
 
 class SlicePool(Shape, frozen=True):
@@ -31,10 +94,15 @@ class SliceSpec(Shape, frozen=True):
     node_name: str = ""
     node_selector: NodeSelector = NodeSelector()
     devices: tuple[Device, ...] = ()
+    shared_counters: tuple[CounterSet, ...] = ()
 
 
 class SliceObject(Object, frozen=True):
     spec: SliceSpec = SliceSpec()
+
+
+class CapacityRequests(Shape, frozen=True):
+    requests: dict[str, Quantity] = {}
 
 
 class Request(Shape, frozen=True):
@@ -45,18 +113,44 @@ class Request(Shape, frozen=True):
     # v1beta1 has no `exactly`: the request itself holds those fields.
     exactly: "Request | None" = None
     first_available: "tuple[Request, ...]" = ()
+    name: str = ""
+    selectors: tuple[Selector, ...] = ()
+    capacity: CapacityRequests = CapacityRequests()
+    tolerations: tuple[Toleration, ...] = ()
+    derived_attributes: tuple[Shape, ...] = ()
+
+
+class Constraint(Shape, frozen=True):
+    requests: tuple[str, ...] = ()
+    match_attribute: str = ""
 
 
 class Devices(Shape, frozen=True):
     requests: tuple[Request, ...] = ()
+    constraints: tuple[Constraint, ...] = ()
 
 
 class ClaimSpec(Shape, frozen=True):
     devices: Devices = Devices()
 
 
+class Result(Shape, frozen=True):
+    driver: str = ""
+    pool: str = ""
+    device: str = ""
+    admin_access: bool = False
+
+
+class Results(Shape, frozen=True):
+    results: tuple[Result, ...] = ()
+
+
+class Allocation(Shape, frozen=True):
+    devices: Results = Results()
+
+
 class ClaimStatus(Shape, frozen=True):
-    allocation: Shape | None = None
+    allocation: Allocation | None = None
 
 
 class ClaimObject(Object, frozen=True):
@@ -73,39 +167,191 @@ class ClaimTemplateObject(Object, frozen=True):
 
 
 def decode_device_class(device_class: DeviceClassObject) -> DeviceClass:
-    return DeviceClass(device_class.spec.extended_resource_name)
+    spec = device_class.spec
+    selectors = tuple(each.cel.expression for each in spec.selectors)
+    return DeviceClass(spec.extended_resource_name, selectors, device_class.metadata.releases)
 
 
 def decode_slice(resource_slice: SliceObject) -> Slice:
     spec = resource_slice.spec
+    terms = spec.node_selector.terms()
+    by_reach: dict[tuple[Term, ...], list[Device]] = defaultdict(list)
+    # Drivers list devices in any order, and alike nodes should compare equal.
+    for device in sorted(spec.devices, key=lambda each: each.name):
+        by_reach[_reach(device.basic or device) or terms].append(device)
     return Slice(
         pool=(spec.driver, spec.pool.name),
         generation=spec.pool.generation,
         slices_in_pool=spec.pool.resource_slice_count,
         node=spec.node_name,
-        # Devices that each choose their nodes are counted for all: the count is an upper bound.
-        terms=spec.node_selector.terms(),
+        terms=terms,
         devices=len(spec.devices),
         shareable=any((d.basic or d).allow_multiple_allocations for d in spec.devices),
+        tables=tuple((reach, _table(spec, devices)) for reach, devices in by_reach.items()),
+        counters=_counters(spec.shared_counters),
     )
 
 
+def _reach(device: Device) -> tuple[Term, ...]:
+    if device.node_name:
+        return ((Requirement(NODE_NAME, "In", (device.node_name,)),),)
+    return device.node_selector.terms()
+
+
+def _table(spec: SliceSpec, listed: list[Device]) -> DeviceTable:
+    devices = [each.basic or each for each in listed]
+    is_vague = not any(device.attributes or device.capacity for device in devices)
+    facts = tuple(
+        model.Facts(
+            spec.driver,
+            device.allow_multiple_allocations,
+            tuple(taint for taint in device.taints if taint.blocks),
+            _counters(device.consumes_counters),
+            _shared_capacities(device),
+            is_vague=is_vague,
+            roams=not spec.node_name,
+        )
+        for device in devices
+    )
+    rows = [dict(_values(spec.driver, device)) for device in devices]
+    keys = dict.fromkeys(key for row in rows for key in row)
+    columns = {_shared(key): _shared(tuple([row.get(key) for row in rows])) for key in keys}
+    # A fabric lists only the accelerators that are attached to no node.
+    is_fabric = not spec.node_name and any(device.binding_conditions for device in devices)
+    is_understated = drivers.PASSTHROUGH in columns.get(drivers.NVIDIA_TYPE, ()) or (
+        is_fabric and drivers.serves_accelerators(spec.driver)
+    )
+    return DeviceTable(
+        tuple((spec.driver, spec.pool.name, _shared(each.name)) for each in listed),
+        _shared(facts),
+        columns,
+        extent=Extent.UNDERSTATED if is_understated else Extent.WHOLE,
+    )
+
+
+def _shared_capacities(device: Device) -> tuple[tuple[str, model.Capacity], ...]:
+    names = sorted(device.capacity) if device.allow_multiple_allocations else ()
+    return tuple((name, _capacity(device.capacity[name], name)) for name in names)
+
+
+def _values(driver: str, device: Device) -> Iterator[tuple[Key, Value]]:
+    for name, attribute in device.attributes.items():
+        yield (ATTRIBUTES, name if "/" in name else f"{driver}/{name}"), _attribute(attribute)
+    for name, amount in device.capacity.items():
+        bare, capacity = name.removeprefix(f"{driver}/"), _capacity(amount, name)
+        yield (CAPACITY, bare), capacity
+        if "/" not in bare:
+            yield (CAPACITY, f"{driver}/{bare}"), capacity
+
+
+def _attribute(attribute: Attribute) -> Value:
+    if attribute.string is not None:
+        return attribute.string
+    if attribute.number is not None:
+        return attribute.number
+    if attribute.flag is not None:
+        return model.Flag(attribute.flag)
+    return model.OPAQUE if attribute.version is None else model.Version(attribute.version)
+
+
+def _capacity(amount: Amount, name: str) -> model.Capacity:
+    where, policy = f"spec.devices.capacity[{name}]", amount.request_policy
+    whole = milli(amount.value, where)
+    default = whole if policy.default is None else milli(policy.default, where)
+    limits = policy.valid_values if policy.valid_range.max is None else (policy.valid_range.max,)
+    most = max((milli(limit, where) for limit in limits), default=whole)
+    return model.Capacity(str(amount.value), whole, default, min(most, whole))
+
+
+def _counters(sets: tuple[CounterSet, ...]) -> tuple[model.Counter, ...]:
+    counters = (
+        (each.name or each.counter_set, name, milli(amount.value, f"counters[{name}]"))
+        for each in sets
+        for name, amount in each.counters.items()
+    )
+    return _shared(tuple(sorted(counters)))
+
+
+def _shared(value: T) -> T:
+    """An equal value that another slice already holds, if there is one."""
+    return cast(T, _first_seen(cast(object, value)))
+
+
+@lru_cache(maxsize=1024)
+def _first_seen(value: object) -> object:
+    return value
+
+
 def decode_claim(claim: ClaimObject) -> Claim:
-    return Claim(_requests(claim.spec), allocated=claim.status.allocation is not None)
+    if claim.status.allocation is None:
+        return _claim(claim.spec, claim.metadata, "spec.devices")
+    results = claim.status.allocation.devices.results
+    holds = tuple((r.driver, r.pool, r.device) for r in results if not r.admin_access)
+    return Claim(_requests(claim.spec), allocated=True, holds=holds if results else None)
 
 
 def decode_claim_template(template: ClaimTemplateObject) -> Claim:
-    return Claim(_requests(template.spec.spec))
+    return _claim(template.spec.spec, template.metadata, "spec.spec.devices")
+
+
+def _claim(spec: ClaimSpec, metadata: Metadata, place: str) -> Claim:
+    requests = spec.devices.requests
+    constraints = tuple(
+        model.MatchAttribute(f"{place}.constraints[{i}]", each.match_attribute, each.requests)
+        for i, each in enumerate(spec.devices.constraints)
+        if each.match_attribute
+    )
+    # A constraint may name an attribute that the claim derives, and that no slice has.
+    derives = any(o.derived_attributes for r in requests for o in _alternatives(r))
+    return Claim(
+        _requests(spec),
+        options=tuple(_options(each, f"{place}.requests[{i}]") for i, each in enumerate(requests)),
+        constraints=() if derives else constraints,
+        is_stored=metadata.creation_timestamp is not None,
+        releases=metadata.releases,
+    )
+
+
+def _options(request: Request, place: str) -> tuple[Option, ...]:
+    if request.first_available:
+        return tuple(
+            _option(each, request.name and f"{request.name}/{each.name}", where)
+            for i, each in enumerate(request.first_available)
+            for where in [f"{place}.firstAvailable[{i}]"]
+        )
+    if request.exactly:
+        return (_option(request.exactly, request.name, f"{place}.exactly"),)
+    return (_option(request, request.name, place),)
+
+
+def _option(request: Request, name: str, place: str) -> Option:
+    return Option(
+        name,
+        place,
+        request.device_class_name,
+        count=_count(request),
+        takes_all=request.allocation_mode == "All",
+        is_admin=request.admin_access,
+        selectors=tuple(each.cel.expression for each in request.selectors),
+        capacity=tuple(
+            (key, milli(amount, f"{place}.capacity.requests[{key}]"), str(amount))
+            for key, amount in request.capacity.requests.items()
+        ),
+        tolerations=request.tolerations,
+    )
+
+
+def _alternatives(request: Request) -> tuple[Request, ...]:
+    return request.first_available or (request.exactly or request,)
 
 
 def _requests(spec: ClaimSpec) -> tuple[tuple[tuple[str, int], ...], ...]:
+    # Admin access looks at devices that others hold, and takes none from them.
     return tuple(
-        tuple((o.device_class_name, _least(o)) for o in r.first_available or (r.exactly or r,))
+        tuple((o.device_class_name, 0 if o.admin_access else _count(o)) for o in _alternatives(r))
         for r in spec.devices.requests
     )
 
 
-def _least(request: Request) -> int:
-    if request.admin_access:  # It can look at devices that another request holds.
-        return 0
+def _count(request: Request) -> int:
     return max(request.count, 1) if request.allocation_mode in ("", "ExactCount") else 1

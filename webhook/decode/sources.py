@@ -69,13 +69,24 @@ RUNTIME_CLASSES = Source(
     annotations=RELEASE_ANNOTATIONS,
 )
 DEVICE_CLASSES = Source(
-    _DRA, "DeviceClass", "deviceclasses", dra.DeviceClassObject, dra.decode_device_class
+    _DRA,
+    "DeviceClass",
+    "deviceclasses",
+    dra.DeviceClassObject,
+    dra.decode_device_class,
+    annotations=RELEASE_ANNOTATIONS,
 )
 SLICES = Source(
     _DRA, "ResourceSlice", "resourceslices", dra.SliceObject, dra.decode_slice, is_remembered=True
 )
 CLAIMS = Source(
-    _DRA, "ResourceClaim", "resourceclaims", dra.ClaimObject, dra.decode_claim, namespaced=True
+    _DRA,
+    "ResourceClaim",
+    "resourceclaims",
+    dra.ClaimObject,
+    dra.decode_claim,
+    namespaced=True,
+    annotations=RELEASE_ANNOTATIONS,
 )
 CLAIM_TEMPLATES = Source(
     _DRA,
@@ -84,6 +95,7 @@ CLAIM_TEMPLATES = Source(
     dra.ClaimTemplateObject,
     dra.decode_claim_template,
     namespaced=True,
+    annotations=RELEASE_ANNOTATIONS,
 )
 
 BUILT_IN: tuple[Source[Record], ...] = (

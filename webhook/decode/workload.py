@@ -7,6 +7,7 @@ from unicodedata import normalize
 from msgspec.structs import replace
 
 from webhook.decode.base import Json, Metadata, Name, convert, type_of
+from webhook.decode.claim_template import CLAIM_TEMPLATE, decode_as_workload
 from webhook.decode.paths import FieldPath
 from webhook.decode.pod import PodTemplate, decode_demand
 from webhook.decode.pod_sets import Finder, Kinds, Reading
@@ -27,6 +28,8 @@ def decode_object(
 ) -> Workload | Quota | None:
     """None for a kind that isn't judged. `namespace` applies where the object names none."""
     key = type_of(obj)
+    if key == CLAIM_TEMPLATE:
+        return decode_as_workload(obj, namespace)
     kind = kinds.get(key)
     if kind is None and key != QUOTA:
         return None

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from webhook.config import Config
 from webhook.diagnosis.occupancy import Occupancy
+from webhook.inventory.dra.supply import served_by_class
 from webhook.inventory.view import Inventory
 from webhook.model import vendors
 from webhook.model.nodes import DRA_DEVICES, Node, Trait
@@ -50,7 +51,8 @@ def census(inventory: Inventory, occupancy: Occupancy) -> list[NodeDevices]:
         names = device_names(node, inventory.config)
         found += [_devices(node, model, name, occupancy) for name in names]
         if not names:
-            state = _state(node) or ("" if node.advertised else "advertises no device")
+            advertises = any(node.advertised.values())
+            state = _state(node) or ("" if advertises else "advertises no device")
             found.append(NodeDevices(node.name, model, "", 0, 0, 0, state))
     return sorted(found, key=lambda each: (each.model, each.resource, each.name))
 
@@ -80,6 +82,9 @@ def selector_of(node: Node, config: Config) -> dict[str, str]:
 def device_names(node: Node, config: Config) -> list[str]:
     """The names that count this node's devices, with no device under two of them."""
     offered = [n for n, size in node.sizes.items() if size and config.is_accelerator(n)]
+    # A class's name is a second one for some of the node's DRA devices.
+    if node.sizes.get(DRA_DEVICES):
+        offered = [name for name in offered if served_by_class(name) not in node.traits]
     names = [name for name in offered if not _FRACTION.fullmatch(name)]
     # A silent plugin may come back under either name.
     twins = {f"{name}.shared" for name in names} - node.advertised.keys()

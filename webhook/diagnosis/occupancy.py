@@ -2,14 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 
 from msgspec.structs import replace
 
 from webhook.decode import sources
 from webhook.inventory import bitsets
 from webhook.inventory.bitsets import Nodes, Planes
+from webhook.inventory.dra.supply import selected, served_by_class
 from webhook.inventory.view import Inventory
 from webhook.model.activity import Pod
+from webhook.model.devices import DeviceId
+from webhook.model.drivers import serves_accelerators
 from webhook.model.nodes import DRA_DEVICES, Node
 from webhook.model.quantity import PODS, is_native
 from webhook.model.vendors import DEVICE_CLASS_PREFIX
@@ -28,20 +32,21 @@ class Occupancy:
         self._used: dict[str, Counter[str]] = defaultdict(Counter)
         self._free: dict[str, tuple[Planes, Nodes]] = {}
         self._by_workload: dict[tuple[str, Owner], list[Pod]] = defaultdict(list)
-        self._counted_claims: set[str] = set()
+        # A claim that pods share, and a device that claims share, count once.
+        self._counted: set[str | DeviceId] = set()
+        # By namespace and name of the pod: the devices that its claims hold, and how many more
+        # they hold whose names were not saved.
+        self._claimed: dict[tuple[str, str], tuple[list[DeviceId], int]] = {}
         # Replicas ask for the same, so they share one dict and one owner.
         self._requests: dict[tuple[tuple[str, int], ...], dict[str, int]] = {}
-        self._class_names = {
-            each.extended_resource for each in inventory.state.all(sources.DEVICE_CLASSES).values()
-        }
 
     def add(self, pod: Pod) -> None:
         """A bound pod holds its requests until it finishes: starting, running or Terminating."""
         if pod.is_finished or pod.node not in self._nodes:
             return
         held = pod.resources | {PODS: 1}
-        if devices := self._dra_devices(pod):
-            held[DRA_DEVICES] = devices
+        if pod.claims or self._inventory.devices.classes:
+            self._add_dra_devices(pod, held)
         siblings = self._by_workload[pod.namespace, pod.workload]
         pod = replace(
             pod,
@@ -76,6 +81,25 @@ class Occupancy:
 
     def siblings(self, pod: Pod) -> list[Pod]:
         return self.of_workload(pod.namespace, pod.workload)
+
+    @cached_property
+    def allocated(self) -> set[DeviceId]:
+        """The DRA devices that claims hold, whether or not their pods can be seen."""
+        claims = self._inventory.state.all(sources.CLAIMS).values()
+        return {device for claim in claims for device in claim.holds or ()}
+
+    def unnamed_devices(self, pod: Pod) -> int:
+        return self._claimed.get((pod.namespace, pod.name), ((), 0))[1]
+
+    def holding(self, pod: Pod, wanted: set[DeviceId]) -> int:
+        """How many of these DRA devices the pod holds, or may."""
+        named, unnamed = self._claimed.get((pod.namespace, pod.name), ([], 0))
+        if named or unnamed:
+            return len(wanted.intersection(named)) + unnamed
+        # The claim that the scheduler makes for a resource name is not among the pod's own.
+        return min(
+            pod.resources.get(DRA_DEVICES, 0), len((wanted & self.allocated) - self._counted)
+        )
 
     def used(self, node: Node, resource: str) -> int:
         return self._used[node.name][resource]
@@ -112,19 +136,31 @@ class Occupancy:
             self._free[resource] = planes, bitsets.from_slots(unsized)
         return self._free[resource]
 
-    def _dra_devices(self, pod: Pod) -> int:
-        """The fewest that the pod can be holding. A claim that pods share counts once."""
-        devices = 0
+    def _add_dra_devices(self, pod: Pod, held: dict[str, int]) -> None:
+        """Counts the pod's accelerators under DRA_DEVICES, and under their classes' names."""
+        devices, node = self._inventory.devices, self.node(pod.node)
+        named, unnamed = self._newly_held(pod)
+        count = unnamed + sum(serves_accelerators(driver) for driver, _, _ in named)
+        if named or unnamed:
+            self._claimed[pod.namespace, pod.name] = named, unnamed
+        for name, amount in pod.resources.items():
+            if name.startswith(DEVICE_CLASS_PREFIX) or served_by_class(name) in node.traits:
+                count += amount
+        if count:
+            held[DRA_DEVICES] = count
+        for resource, classes in devices.classes_by_resource.items():
+            if named and node.devices and served_by_class(resource) in node.traits:
+                chosen, ids = selected(devices.want(classes[0]), node.devices), node.devices.ids
+                if same := sum(chosen >> row & 1 for row, each in enumerate(ids) if each in named):
+                    held[resource] = held.get(resource, 0) + same
+
+    def _newly_held(self, pod: Pod) -> tuple[list[DeviceId], int]:
+        named, unnamed = [], 0
         for name in pod.claims:
             key = f"{pod.namespace}/{name}"
             claim = self._inventory.state.all(sources.CLAIMS).get(key)
-            if claim and claim.allocated and key not in self._counted_claims:
-                self._counted_claims.add(key)
-                devices += claim.least_devices
-        if not self._class_names:
-            return devices
-        for name, amount in pod.resources.items():
-            by_class = name in self._class_names or name.startswith(DEVICE_CLASS_PREFIX)
-            if by_class and name not in self.node(pod.node).advertised:
-                devices += amount
-        return devices
+            if claim and claim.allocated and key not in self._counted:
+                named += [each for each in claim.holds or () if each not in self._counted]
+                unnamed += claim.least_devices if claim.holds is None else 0
+                self._counted.update((key, *named))
+        return named, unnamed

@@ -1,10 +1,15 @@
-"""The nodes that reach enough DRA devices for a pod's claims."""
+"""The nodes whose DRA devices could serve a pod's claims."""
+
+from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from webhook.fit.filters import any_of
+from webhook.fit.reasons import NotAdvertising, Unavailable, Unhealthy
 from webhook.inventory.bitsets import EVERY, Nodes
-from webhook.inventory.devices import count_devices
+from webhook.inventory.devices import Reach
+from webhook.inventory.dra.ask import Ask, Want
+from webhook.inventory.dra.supply import listed_too, served_by_class
 from webhook.inventory.view import Inventory
 from webhook.model.demand import ClaimRef, Demand
 from webhook.model.nodes import DRA_DEVICES
@@ -12,28 +17,74 @@ from webhook.model.records import Claim
 
 
 class ClaimFit(Struct, frozen=True):
-    # The least devices that the claims take, and how many must come from the node's own slices.
-    devices: int = 0
-    local_devices: int = 0
+    # The claims that are still to be allocated, in the order in which `ask` numbers them.
+    refs: tuple[ClaimRef, ...] = ()
+    claims: tuple[Claim, ...] = ()
+    ask: Ask = Ask()
+    reach: Reach = Reach(EVERY, EVERY)
+    # What the pod's resource names take of the same devices, on nodes where a class serves them.
+    beside: tuple[tuple[Want, Nodes], ...] = ()
     nodes: Nodes = EVERY
+
+    def serving(self, ask: Ask, inventory: Inventory) -> Nodes:
+        """The nodes whose known devices could serve this ask in place of the pod's own."""
+        nodes = inventory.devices.reach(ask).serving
+        for want, by_class in self.beside:
+            nodes &= ~by_class | inventory.devices.reach(ask.plus(want)).serving
+        return nodes
+
+    def troubles(self, inventory: Inventory) -> list[tuple[Unavailable, Nodes]]:
+        if not self.ask.requests:
+            return []
+        short = ~self.reach.ready
+        is_up = self.reach.tainted | inventory.index.advertising(DRA_DEVICES, 1)
+        is_up &= ~inventory.devices.unknown_nodes
+        return [(NotAdvertising(DRA_DEVICES), short & ~is_up), (Unhealthy(DRA_DEVICES), short)]
 
 
 NO_CLAIMS = ClaimFit()
 
 
-def fit_claims(demand: Demand, inventory: Inventory, among: Nodes) -> ClaimFit:
+def fit_claims(demand: Demand, inventory: Inventory) -> ClaimFit:
     if not demand.claims:
         return NO_CLAIMS
-    index = inventory.index
-    devices = local = _least_devices(demand.claims)
-    for pool in inventory.roaming_slices:
-        if any(not s.terms or any_of(s.terms, index.matching) & among for s in pool):
-            roaming = count_devices(pool)
-            local = 0 if roaming is None else max(local - roaming, 0)
-    return ClaimFit(devices, local, index.at_least(DRA_DEVICES, local) if local else EVERY)
-
-
-def _least_devices(refs: tuple[ClaimRef, ...]) -> int:
     # Naming a claim twice shares its devices; naming a template twice doesn't.
-    claims = {ref.name if ref.kind == "ResourceClaim" else ref.field: ref.found for ref in refs}
-    return sum(c.least_devices for c in claims.values() if isinstance(c, Claim) and not c.allocated)
+    waiting = {
+        ref.name if ref.kind == "ResourceClaim" else ref.field: (ref, ref.found)
+        for ref in demand.claims
+        if isinstance(ref.found, Claim) and not ref.found.allocated
+    }
+    if not waiting:
+        return NO_CLAIMS
+    devices = inventory.devices
+    refs, claims = zip(*waiting.values(), strict=True)
+    ask = devices.ask(claims)
+    reach = devices.reach(ask)
+    beside = tuple(_by_class(demand, inventory)) if demand.resources else ()
+    claimed = ClaimFit(refs, claims, ask, reach, beside, reach.serving | devices.unknown_nodes)
+    if beside:
+        return replace(claimed, nodes=claimed.serving(ask, inventory) | devices.unknown_nodes)
+    return claimed
+
+
+def _by_class(demand: Demand, inventory: Inventory) -> Iterator[tuple[Want, Nodes]]:
+    index, devices = inventory.index, inventory.devices
+    for resource, classes in devices.classes_by_resource.items():
+        if resource in demand.resources and len(classes) == 1:
+            nodes = index.trait(served_by_class(resource)) & ~index.trait(listed_too(resource))
+            nodes |= ~index.at_least(resource, 1)  # They have only the devices that roam.
+            yield devices.want(classes[0], demand.resources[resource]), nodes
+
+
+def awaits_a_driver(demand: Demand, inventory: Inventory) -> bool:
+    """Whether a claim may be for devices that nothing publishes, unlike one for a running NIC."""
+    devices = inventory.devices
+    for ref in demand.claims:
+        if not isinstance(ref.found, Claim):
+            return True
+        requests = devices.ask((ref.found,)).requests
+        if len(requests) < len(ref.found.options):
+            return True
+        if not all(any(map(devices.is_published, options)) for options in requests):
+            return True
+    return False

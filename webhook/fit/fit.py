@@ -5,7 +5,7 @@ The demand comes resolved: the fit compares it with the index, and looks nothing
 
 from functools import cached_property, partial
 
-from webhook.fit.claims import fit_claims
+from webhook.fit.claims import awaits_a_driver, fit_claims
 from webhook.fit.filters import all_of, selected_by, untolerated
 from webhook.fit.reasons import NotAdvertising, Step, Unavailable, Unhealthy
 from webhook.inventory.bitsets import EVERY, Nodes
@@ -13,7 +13,7 @@ from webhook.inventory.names import meant_by
 from webhook.inventory.unseen import shares_per_card
 from webhook.inventory.view import Inventory
 from webhook.model.demand import Demand
-from webhook.model.nodes import DRA_DEVICES, Trait
+from webhook.model.nodes import Trait
 from webhook.model.quantity import is_extended, is_native
 from webhook.model.selectors import HOSTNAME, NODE_NAME, Requirement
 from webhook.model.taints import NodeState
@@ -48,7 +48,7 @@ class Fit:
         self.matching: Nodes = selected_by(demand, index.matching) & candidates
         self.sized: Nodes = self.large_enough(candidates) & ~index.trait(Trait.OVER_LIMIT)
         self.holding: Nodes = self.matching & self.sized
-        self.claimed = fit_claims(demand, inventory, self.holding)
+        self.claimed = fit_claims(demand, inventory)
         self.reaching: Nodes = self.claimed.nodes
         lasting = inventory.lasting_taints
         self.repelling = [] if demand.gains_tolerations else untolerated(demand, lasting)
@@ -178,12 +178,13 @@ class Fit:
         inventory = self.inventory
         if inventory.has_accelerators or self.candidates & inventory.machine_types:
             return False
-        if self.is_possible and not self.demand.claims:
+        if awaits_a_driver(self.demand, inventory):
+            return True
+        if self.is_possible:
             return False
         is_label = inventory.config.is_accelerator_label
         return bool(
-            self.demand.claims
-            or any(not inventory.serves(name) for name in self.accelerators)
+            any(not inventory.serves(name) for name in self.accelerators)
             or any(is_label(r.key) and r.needs_label for r in self.demand.requirements)
         )
 
@@ -267,10 +268,11 @@ class Fit:
         for taint, nodes in untolerated(demand, self.inventory.passing_taints):
             if state := taint.passing_state:
                 found.append((state, nodes))
-        for name, amount in (self.needs | {DRA_DEVICES: self.claimed.local_devices}).items():
+        for name, amount in self.needs.items():
             if amount and not is_native(name):
                 found.append((NotAdvertising(name), ~index.advertising(name, 1)))
                 found.append((Unhealthy(name), ~index.advertising(name, amount)))
+        found += self.claimed.troubles(self.inventory)
         if demand.selector or demand.terms:
             found.append((NodeState.UNLABELLED, ~selected_by(demand, index.stating)))
         return found

@@ -12,16 +12,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from webhook.config import Config
-from webhook.decode.sources import Source
+from webhook.decode.sources import DEVICE_CLASSES, Source
 from webhook.inventory.devices import by_pool
+from webhook.inventory.dra.supply import with_devices
 from webhook.inventory.healing import healed
 from webhook.inventory.index import Index
 from webhook.inventory.pools import all_pools, configured, sized_by_ceilings, with_platforms
-from webhook.inventory.slices import ROAMING, SlicesByNode
+from webhook.inventory.slices import ROAMING, SlicesByNode, accelerators
 from webhook.inventory.view import Inventory
 from webhook.model.nodes import Node, NodeRecord, Trait
 from webhook.model.pools import Pool
-from webhook.model.records import Malformed, Record, Slice
+from webhook.model.records import DeviceClass, Malformed, Record, Slice
 from webhook.platforms import Platform, implementing
 from webhook.state import ClusterState, Memo
 from webhook.watched import NODES, POOL_SOURCES
@@ -39,6 +40,9 @@ class _Tables:
 
     def get(self, source: Source[Any], key: str) -> Any:
         return self._tables.get(source, {}).get(key)
+
+    def all(self, source: Source[Any]) -> Mapping[str, Any]:
+        return self._tables.get(source, {})
 
     def writable(self, source: Source[Any]) -> dict[str, Any]:
         if source in self._handed_out or source not in self._tables:
@@ -166,6 +170,9 @@ class Builder:
             if isinstance(record, Slice):
                 self._slices.note(key, record)
                 self._changed_nodes[record.node] = None
+            elif isinstance(record, DeviceClass) and record.extended_resource:
+                for nodes in (self._records, self._deleted):
+                    self._changed_nodes |= dict.fromkeys(nodes.keys_of(NODES) or ())
 
     def _remember(self, source: Source[Any], key: str, record: Record) -> None:
         self._deleted.writable(source)[key] = record
@@ -204,8 +211,9 @@ class Builder:
         }
 
     def _node(self, record: NodeRecord, now: list[Slice], fullest: list[Slice], trait: str) -> Node:
-        node = with_platforms(healed(record, now, fullest, self._config))
-        node = sized_by_ceilings(node, self._config)
+        node = healed(record, accelerators(now), accelerators(fullest), self._config)
+        node = with_devices(node, now, fullest, self._records.all(DEVICE_CLASSES))
+        node = sized_by_ceilings(with_platforms(node), self._config)
         # Thousands of nodes have the same few sets, and even an empty one takes 200 bytes.
         traits, unsized, unlabelled = (
             self._common.setdefault(words, words)

@@ -1,31 +1,77 @@
-"""Counting DRA devices. Which class a device belongs to takes CEL, so all of them count."""
+"""What the cluster's DRA classes and slices offer, and which nodes could serve a pod's claims."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import cached_property, lru_cache, partial
+from typing import Any, TypeVar
 
+from msgspec import Struct
+
+from webhook.config import Config
 from webhook.decode.sources import DEVICE_CLASSES, SLICES
+from webhook.inventory.bitsets import Nodes
+from webhook.inventory.dra.allocator import Verdict, allocator_for
+from webhook.inventory.dra.ask import Ask, Test, Want, ask_of, want_of_class
+from webhook.inventory.dra.layouts import Grouping, Layout, Lens
+from webhook.inventory.dra.supply import by_pool as by_pool
+from webhook.inventory.dra.supply import newest, selected, tables_of
+from webhook.inventory.index import Index
+from webhook.model import drivers
+from webhook.model.devices import NO_DEVICES, DeviceTable, Extent, joined
 from webhook.model.lookup import Absent
-from webhook.model.records import DeviceClass, Slice
-from webhook.model.vendors import DEVICE_CLASS_PREFIX
+from webhook.model.nodes import DRA_DEVICES, Trait
+from webhook.model.quantity import is_extended
+from webhook.model.records import Claim, DeviceClass, Slice
+from webhook.model.vendors import DEVICE_CLASS_PREFIX, vendor_of
 from webhook.state import ClusterState
+
+T = TypeVar("T")
+
+# Evaluations and steps of search for one ask. The nodes that are left then count as fitting.
+MOST_COST = 1000
+_FEW_LAYOUTS = 64
+_MOST_REMEMBERED = 256
+
+
+class Reach(Struct, frozen=True):
+    """The nodes whose devices could serve an ask."""
+
+    # When they are well; those that could now; and those that could but for devices' taints.
+    serving: Nodes = 0
+    ready: Nodes = 0
+    tainted: Nodes = 0
+    # Nodes on which a selector ends in an error.
+    failing: tuple[tuple[Nodes, Want, Test], ...] = ()
+    cost: int = 0
 
 
 class Devices:
-    """What the cluster's DRA classes and slices offer."""
-
-    def __init__(self, state: ClusterState) -> None:
+    def __init__(
+        self, state: ClusterState, index: Index, roaming: list[list[Slice]], config: Config
+    ) -> None:
         self._state = state
+        self._index = index
+        self._roaming_slices = roaming
+        self._config = config
+        self._answers: dict[Hashable, Any] = {}
 
     @property
     def classes(self) -> Mapping[str, DeviceClass]:
         return self._state.all(DEVICE_CLASSES)
 
     @cached_property
-    def class_names(self) -> set[str]:
-        """The resource names that stand for a class's devices."""
+    def classes_by_resource(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name, each in self.classes.items():
+            if each.extended_resource:
+                found.setdefault(each.extended_resource, []).append(name)
+        return found
+
+    @cached_property
+    def uncounted_names(self) -> set[str]:
+        """Names for a class's devices that nodes' sizes don't bound."""
+        # Kubernetes 1.34 binds a pod that asks for one of these anywhere.
         implicit = {DEVICE_CLASS_PREFIX + name for name in self.classes}
-        return implicit | {each.extended_resource for each in self.classes.values()}
+        return implicit | {name for name in self.classes_by_resource if not self._is_counted(name)}
 
     def lacks_class(self, name: str) -> bool:
         return isinstance(self._state.get(DEVICE_CLASSES, name), Absent)
@@ -37,20 +83,145 @@ class Devices:
             return unreadable
         return "" if self._state.all(SLICES) else "no DRA driver has published devices yet"
 
+    @property
+    def unknown_nodes(self) -> Nodes:
+        """Pools, and nodes whose driver hasn't published: they may bring any device."""
+        return self._index.unsized(DRA_DEVICES)
 
-def by_pool(slices: Iterable[Slice]) -> list[list[Slice]]:
-    pools = defaultdict(list)
-    for each in slices:
-        pools[each.pool].append(each)
-    return list(pools.values())
+    @cached_property
+    def has_roaming_accelerators(self) -> bool:
+        return any(drivers.serves_accelerators(pool[0].pool[0]) for pool in self._roaming_slices)
+
+    @cached_property
+    def roaming(self) -> list[tuple[Nodes, DeviceTable]]:
+        """Devices that belong to no one node, by the nodes that they reach."""
+        index = self._index
+        by_reach: dict[Nodes, list[DeviceTable]] = {}
+        for pool in self._roaming_slices:
+            for terms, table in tables_of(pool):
+                reached = 0 if terms else index.every
+                for term in terms:
+                    nodes = index.every
+                    for requirement in term:
+                        nodes &= index.matching(requirement)
+                    reached |= nodes
+                by_reach.setdefault(reached, []).append(table)
+        return [(nodes, joined(tables)) for nodes, tables in by_reach.items() if nodes]
+
+    @cached_property
+    def nodes_with_devices(self) -> Nodes:
+        return sum(nodes for layout, nodes in self.layouts(Lens(())) if layout.facts)
+
+    @cached_property
+    def has_shared_devices(self) -> bool:
+        return any(f.is_shareable for layout, _ in self.layouts(Lens(())) for f in layout.facts)
+
+    def once(self, key: Hashable, work: Callable[[], T]) -> T:
+        """The result of `work`, which is kept for as long as this inventory stands."""
+        answers = self._answers
+        if key not in answers:
+            if len(answers) >= _MOST_REMEMBERED:
+                answers = self._answers = {}
+            answers[key] = work()
+        result: T = answers[key]
+        return result
+
+    def ask(self, claims: tuple[Claim, ...]) -> Ask:
+        return self._ask_of(claims)
+
+    def want(self, device_class: str, count: int = 1) -> Want:
+        return want_of_class(device_class, self.classes[device_class], count)
+
+    def reach(self, ask: Ask) -> Reach:
+        return self.once(ask, lambda: self._reach(ask))
+
+    def layouts(self, lens: Lens) -> list[tuple[Layout, Nodes]]:
+        """Every node, grouped by all the devices that it reaches."""
+        return self.once(lens, lambda: self._layouts(lens))
+
+    def layouts_for(self, ask: Ask) -> list[tuple[Layout, Nodes]]:
+        allocator = allocator_for(ask)
+        exact = self.layouts(allocator.lens)
+        if len(exact) <= _FEW_LAYOUTS:
+            return exact
+        return self.layouts(allocator.blurred(with_constraints=not self.roaming))
+
+    def is_published(self, want: Want) -> bool:
+        """Whether the driver that the request is for lists its devices."""
+        tests = [test for test in want.tests if test.is_of_class] or list(want.tests)
+        named = {string for test in tests for string in test.clause.strings}
+        running = {facts.driver for layout, _ in self.layouts(Lens(())) for facts in layout.facts}
+        if not named.isdisjoint(running):
+            return True
+        one = self.want(want.option.device_class)
+        has_class = any(test.is_of_class for test in want.tests) or not named
+        return has_class and bool(self.reach(Ask(((one,),))).serving)
+
+    @cached_property
+    def _ask_of(self) -> Callable[[tuple[Claim, ...]], Ask]:
+        def fresh() -> Callable[[tuple[Claim, ...]], Ask]:
+            return lru_cache(maxsize=64)(partial(ask_of, classes=self.classes))
+
+        return self._state.derived("asks", [DEVICE_CLASSES], fresh)
+
+    def _is_counted(self, resource: str) -> bool:
+        index = self._index
+        offering = index.at_least(resource, 1) & ~index.trait(Trait.SPECULATIVE)
+        if not offering or self._state.unknown(SLICES):
+            return False
+        # A pool publishes no slices, and only a vendor's own name shows in its shape.
+        if any(not any(map(is_extended, pool.allocatable)) for pool in self._config.pools):
+            return False
+        if index.trait(Trait.POOL) and not vendor_of(resource):
+            return False
+        wants = list(map(self.want, self.classes_by_resource[resource]))
+        return not any(
+            table.extent is not Extent.WHOLE or selected(want, table)
+            for _, table in self.roaming
+            for want in wants
+        )
+
+    def _layouts(self, lens: Lens) -> list[tuple[Layout, Nodes]]:
+        grouping = self._state.derived("groupings", [], lambda: lru_cache(maxsize=16)(Grouping))
+        groups = list(grouping(lens).of(self._index.slots).items())
+        without = self._index.every
+        for _, nodes in groups:
+            without &= ~nodes
+        groups += [(lens.layout(NO_DEVICES), without)] if without else []
+        for reached, table in self.roaming:
+            if len(groups) > MOST_COST:
+                return [(lens.layout(DeviceTable(extent=Extent.INCOMPLETE)), self._index.every)]
+            more = lens.layout(table)
+            groups = [
+                *((layout.beside(more), n & reached) for layout, n in groups if n & reached),
+                *((layout, n & ~reached) for layout, n in groups if n & ~reached),
+            ]
+        return groups
+
+    def _reach(self, ask: Ask) -> Reach:
+        allocator = allocator_for(ask)
+        by_verdict = dict.fromkeys(Verdict, 0)
+        failing, cost, left = [], 0, self._index.every
+        for layout, nodes in self.layouts_for(ask):
+            if cost > MOST_COST:
+                break
+            outcome = allocator.outcome(layout)
+            by_verdict[outcome.verdict] |= nodes
+            failing += [(nodes, *outcome.failing)] if outcome.failing else []
+            cost, left = cost + outcome.cost, left & ~nodes
+        return Reach(
+            self._index.every & ~by_verdict[Verdict.NEVER],
+            by_verdict[Verdict.READY] | left,
+            by_verdict[Verdict.TAINTED],
+            tuple(failing),
+            cost,
+        )
 
 
 def count_devices(slices: Iterable[Slice]) -> int | None:
     """The most requests that these slices can serve; None where counting proves nothing."""
     devices = 0
-    for pool in by_pool(slices):
-        generation = max(each.generation for each in pool)
-        current = [each for each in pool if each.generation == generation]
+    for current in map(newest, by_pool(slices)):
         if any(each.shareable or each.slices_in_pool > len(current) for each in current):
             return None
         devices += sum(each.devices for each in current)

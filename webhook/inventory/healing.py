@@ -29,27 +29,24 @@ from webhook.model.vendors import NVIDIA, VENDORS, Vendor
 
 # Words by which a free-form model label, such as accelerator=cpu-only, says that there is none.
 _NO_MODEL = {"none", "no", "false", "cpu", "nogpu", "disabled"}
-_ACCELERATOR_DRIVERS = ("gpu.", "tpu.", "npu.", "neuron.")
 _PARTITION_LABEL = re.compile(r"mig|partition|count|memory|vram|replicas|sharing|slices|engines")
 
 
 def healed(
     machine: NodeRecord, published: Collection[Slice], slices: Collection[Slice], config: Config
 ) -> Node:
-    """`slices` are the node's DRA slices at their fullest, and `published` those that exist now."""
+    """`slices` are the node's slices of accelerators at their fullest, `published` those of now."""
     labels = machine.labels
     listed = [name for name in machine.capacity | machine.allocatable if is_extended(name)]
     advertised = {n: amount for n, amount in machine.allocatable.items() if amount and n in listed}
-    by_dra = Trait.DRA in machine.traits or any(
-        each.pool[0].startswith(_ACCELERATOR_DRIVERS) for each in slices
-    )
+    by_dra = Trait.DRA in machine.traits or bool(slices)
     marked = [vendor for vendor in VENDORS if _is_marked(vendor, labels)]
     silent = [] if by_dra else _silent_vendors(machine, marked, listed, config)
     is_blank = not (by_dra or any(map(config.is_accelerator, listed)))
     typed = _devices_by_type(machine, config) if is_blank else {}
     if typed:
         silent = [vendor for vendor in VENDORS if vendor.device in typed]
-    has_accelerator = bool(silent or by_dra or slices or any(map(config.is_accelerator, listed)))
+    has_accelerator = bool(silent or by_dra or any(map(config.is_accelerator, listed)))
     is_down = has_accelerator and Trait.NOT_READY in machine.traits
 
     sizes = _Sizes()

@@ -1,7 +1,7 @@
 """Every node's labels, taints and sizes as sets of nodes, so that no question scans them."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import lru_cache
 from typing import TypeVar
@@ -42,6 +42,11 @@ class Index:
         self._nodes: list[Node] = []
         self._slots: dict[Hashable, int] = {}
         self._floors: dict[str, tuple[int, Nodes]] = {}  # a cache
+
+    @property
+    def slots(self) -> Sequence[Node]:
+        """Every node by its bit, with a blank one where a bit is unused."""
+        return self._nodes
 
     def nodes(self, among: Nodes) -> Iterator[Node]:
         return (self._nodes[slot] for slot in slots_of(among))

@@ -1,14 +1,21 @@
 """Which DRA slices belong to which node, now and at their fullest within the last hour."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from webhook.decode.sources import SLICES
-from webhook.inventory.devices import by_pool, count_devices
+from webhook.inventory.devices import count_devices
+from webhook.inventory.dra.supply import by_pool
+from webhook.model.drivers import serves_accelerators
 from webhook.model.records import Slice
 from webhook.state import ClusterState
 
 # In place of a node's name, for slices whose devices reach several nodes.
 ROAMING = ""
+
+
+def accelerators(slices: Iterable[Slice]) -> list[Slice]:
+    return [each for each in slices if serves_accelerators(each.pool[0])]
 
 
 class SlicesByNode:

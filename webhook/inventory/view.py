@@ -61,14 +61,14 @@ class Inventory:
 
     @cached_property
     def devices(self) -> Devices:
-        return Devices(self.state)
+        return Devices(self.state, self.index, self.roaming_slices, self.config)
 
     def has(self, trait: str) -> bool:
         return bool(self.index.trait(trait))
 
     @property
     def has_accelerators(self) -> bool:
-        return bool(self.accelerated or self.roaming_slices)
+        return bool(self.accelerated) or self.devices.has_roaming_accelerators
 
     @cached_property
     def hidden_by(self) -> Platform | None:
@@ -172,7 +172,7 @@ class Inventory:
     def serves(self, resource: str) -> bool:
         """Whether something other than allocatable hands out this name."""
         return (
-            resource in self.devices.class_names
+            resource in self.devices.uncounted_names
             or matches(resource, self.config.ignore_resources)
             or any(platform.serves(resource, self) for platform in _SERVERS)
         )

@@ -22,7 +22,7 @@ from webhook.model.text import printable
 from webhook.model.workload import Quota, Workload
 from webhook.resolve import resolve
 from webhook.resolve.runtimes import with_runtimes
-from webhook.rules import API_RULES, POD_RULES, QUOTA_RULES, WORKLOAD_RULES
+from webhook.rules import API_RULES, CLAIM_RULES, POD_RULES, QUOTA_RULES, WORKLOAD_RULES
 from webhook.rules.rule import Finding, Placed, Rule, Verdict
 
 # An object with more faults than this is generated, and its first ones tell the story.
@@ -150,7 +150,7 @@ def _run_rules(placed: Placed) -> Iterator[_Found]:
     asked: set[str] = set()
     for name, fit in placed.fits.items():
         asked.update(fit.demand.resources)
-        for rule in POD_RULES:
+        for rule in CLAIM_RULES if fit.demand.is_claim_alone else POD_RULES:
             if not rule.resource or rule.resource in fit.demand.resources:
                 for finding in rule.check(fit):
                     yield _Found(rule, finding, {name: fit}, name)

@@ -66,6 +66,8 @@ class Demand(Struct, frozen=True):
     # The other objects that have added to it.
     limits: tuple[Limit, ...] = ()
     gains_devices: bool = False  # its controller may ask for some that it doesn't
+    # It stands for a ResourceClaimTemplate that is judged without a pod.
+    is_claim_alone: bool = False
 
     @property
     def placement(self) -> tuple[object, ...]:

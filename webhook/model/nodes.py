@@ -3,10 +3,11 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from webhook.model.devices import DeviceTable
 from webhook.model.selectors import Requirement
 from webhook.model.taints import Taint
 
-# Sizes that are not resources: devices in the node's own ResourceSlices, and the most
+# Sizes that are not resources: accelerators in the node's own ResourceSlices, and the most
 # devices that one container is certain to be limited to.
 DRA_DEVICES = "DRA devices"
 CONTAINER_CAP = "devices in a container"
@@ -103,6 +104,7 @@ class Node(Struct, frozen=True):
     group: str = ""
     model: str = ""  # of its accelerators, in one spelling for all platforms
     pinned_by: frozenset[str] = frozenset()
+    devices: DeviceTable | None = None  # those of its own ResourceSlices
 
     def marked(self, *traits: str) -> "Node":
         return replace(self, traits=self.traits.union(traits))

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from webhook.model.devices import Counter, DeviceId, DeviceTable, MatchAttribute, Option
 from webhook.model.selectors import Term
 from webhook.model.taints import Toleration
 
@@ -24,6 +25,8 @@ class NodeGroup(Struct, frozen=True):
 
 class DeviceClass(Struct, frozen=True):
     extended_resource: str
+    selectors: tuple[str, ...] = ()
+    releases: tuple[str, ...] = ()
 
 
 class Slice(Struct, frozen=True):
@@ -34,12 +37,23 @@ class Slice(Struct, frozen=True):
     terms: tuple[Term, ...]  # which ones; empty for all
     devices: int
     shareable: bool  # a device can serve several requests, so counting proves nothing
+    # Its devices, by the nodes that they reach. Only `perDeviceNodeSelection` makes several.
+    tables: tuple[tuple[tuple[Term, ...], DeviceTable], ...] = ()
+    counters: tuple[Counter, ...] = ()
 
 
-class Claim(Struct, frozen=True):
+class Claim(Struct, frozen=True, cache_hash=True):
     # For each request, its alternatives as (device class, least number of devices).
     requests: tuple[tuple[tuple[str, int], ...], ...]
     allocated: bool = False
+    # The same requests in full. They are left out once the claim is allocated.
+    options: tuple[tuple[Option, ...], ...] = ()
+    constraints: tuple[MatchAttribute, ...] = ()
+    # The devices that it keeps from others, or None where that was not saved.
+    holds: tuple[DeviceId, ...] | None = None
+    # An API server has stored it, and so has dropped the fields whose feature gates are off.
+    is_stored: bool = False
+    releases: tuple[str, ...] = ()
 
     @property
     def least_devices(self) -> int:

@@ -25,6 +25,7 @@ MUTATING_RULES = [_rule("", ["pods"], "CREATE")]
 
 def validating_rules(kinds: Iterable[Kind]) -> list[dict[str, object]]:
     resources: dict[tuple[str, tuple[str, ...], str], list[str]] = defaultdict(list)
+    resources["resource.k8s.io", ("CREATE",), "Namespaced"].append("resourceclaimtemplates")
     for kind in kinds:
         operations = ("CREATE",) if kind.create_only else _ANY_WRITE
         resources[kind.group, operations, kind.scope].append(kind.plural)

@@ -1,19 +1,33 @@
-"""The DRA claims and templates that a pod names."""
+"""The DRA claims and templates that a pod names, and the classes behind its resource names."""
 
 from msgspec.structs import replace
 
 from webhook.decode import sources
 from webhook.inventory.view import Inventory
 from webhook.model.demand import Demand
+from webhook.model.releases import Limit
 
 CLAIM_SOURCES = {source.kind: source for source in (sources.CLAIMS, sources.CLAIM_TEMPLATES)}
 
 
 def with_claims(demand: Demand, inventory: Inventory, namespace: str) -> Demand:
-    if not demand.claims:
+    if inventory.devices.classes_by_resource:
+        demand = _with_classes(demand, inventory)
+    if not demand.claims or demand.is_claim_alone:
         return demand
     claims = [
         replace(ref, found=inventory.state.get(CLAIM_SOURCES[ref.kind], ref.name, namespace))
         for ref in demand.claims
     ]
     return replace(demand, claims=tuple(claims))
+
+
+def _with_classes(demand: Demand, inventory: Inventory) -> Demand:
+    devices = inventory.devices
+    limits = [
+        Limit(f"the DeviceClass {name}", devices.classes[name].releases)
+        for resource, names in devices.classes_by_resource.items()
+        if resource in demand.resources
+        for name in names
+    ]
+    return replace(demand, limits=(*demand.limits, *limits)) if limits else demand

@@ -54,6 +54,8 @@ WORKLOAD_RULES = (
     slice_deadlock.RULE,
     missing_runtime.RULE,
 )
+# For a ResourceClaimTemplate, which is judged without a pod.
+CLAIM_RULES = (claim_unsatisfiable.RULE,)
 QUOTA_RULES = (quota_key.RULE,)
 # What the API server itself refuses, for where none has looked yet.
 API_RULES = (invalid_resources.RULE,)

@@ -38,6 +38,7 @@ class ControlPlane:
         scheduler: bool = True,
         controllers: bool = True,
         api_server_flags: Sequence[str] = (),
+        feature_gates: Sequence[str] = (),
     ) -> None:
         self.folder = folder
         self.version = tuple(map(int, version.split(".")[:2]))
@@ -53,6 +54,7 @@ class ControlPlane:
         # A Job's managedBy, which MultiKueue needs, is on by default only from 1.32.
         is_alpha = (1, 30) <= self.version < (1, 32)
         self._gates = ["--feature-gates=JobManagedBy=true"] if is_alpha else []
+        self._gates += [f"--feature-gates={name}=true" for name in feature_gates]
         self._processes: dict[str, Process] = {}
 
     def __enter__(self) -> Self:
@@ -167,7 +169,7 @@ class ControlPlane:
             "--kube-api-burst=1000",
         )
         if self._with_scheduler:
-            self._run("kube-scheduler", *client)
+            self._run("kube-scheduler", *client, *self._gates)
         if self._with_controllers:
             self._run(
                 "kube-controller-manager", *client, *self._gates, f"--controllers={_CONTROLLERS}"

@@ -1,6 +1,15 @@
 # Written by `make manifests`. Don't edit.
 validatingRules:
 - apiGroups:
+  - resource.k8s.io
+  apiVersions:
+  - '*'
+  operations:
+  - CREATE
+  resources:
+  - resourceclaimtemplates
+  scope: Namespaced
+- apiGroups:
   - workload.codeflare.dev
   apiVersions:
   - '*'
@@ -703,6 +712,13 @@ reads:
     - machine.openshift.io
     resources:
     - machinesets
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - resource.nvidia.com
+    resources:
+    - computedomains
     verbs:
     - list
     - watch

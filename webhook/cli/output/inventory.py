@@ -6,6 +6,7 @@ import click
 import msgspec
 import yaml
 
+from webhook.cli.output.device_offers import offer_block
 from webhook.cli.output.layout import bold, devices_line, echo_blocks, notes_block, wrapped
 from webhook.config import Pool
 from webhook.diagnosis.offers.catalogue import Catalogue, Model
@@ -23,6 +24,7 @@ def text(catalogue: Catalogue) -> None:
         [
             bold(wrapped(devices_line(catalogue.devices), indent=2)),
             *map(_model, catalogue.models),
+            *map(offer_block, catalogue.device_requests),
             *map(_pool, catalogue.pools),
             _listed("Node groups at zero, of unknown shape", catalogue.node_groups_at_zero),
             _listed("Device classes for claims", catalogue.device_classes),

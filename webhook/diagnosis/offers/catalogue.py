@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from webhook.diagnosis.census import NodeDevices, Totals, census, selector_of, totals
 from webhook.diagnosis.offers.pools import PoolEntry, pool_entries
+from webhook.diagnosis.offers.requests import DeviceOffer, device_offers
 from webhook.diagnosis.pending.report import gaps
 from webhook.diagnosis.survey import Survey
 from webhook.model.nodes import DRA_DEVICES, Node
@@ -40,6 +41,7 @@ class Catalogue(Struct, frozen=True, rename="camel"):
     complete: bool
     why: list[str]
     notes: list[str]
+    device_requests: list[DeviceOffer] = []
 
 
 def catalogue(survey: Survey) -> Catalogue:
@@ -65,6 +67,7 @@ def catalogue(survey: Survey) -> Catalogue:
         complete=not (inventory.is_open or inventory.blind_spot),
         why=[inventory.blind_spot] if inventory.blind_spot else inventory.evidence,
         notes=gaps(survey),
+        device_requests=device_offers(inventory),
     )
 
 

@@ -1,10 +1,11 @@
 """L3: the pod fits healthy nodes, and what it needs there is taken. Proved, never assumed."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from webhook.diagnosis.pending import callouts
+from webhook.diagnosis.pending import callouts, taken_devices
 from webhook.diagnosis.pending.callouts import Callout
 from webhook.diagnosis.pending.case import Case
 from webhook.diagnosis.pending.results import Answer, Holder
@@ -20,6 +21,7 @@ from webhook.model.workload import Owner
 from webhook.rules.phrases import least_tainted
 
 MOST_HOLDERS = 20
+_WAIT = "wait for a holder to finish, or stop one"
 # Labels that only one job's pods have, so that affinity to one is affinity to the pod's own job.
 _JOB_LABELS = (
     "job-name",
@@ -31,9 +33,12 @@ _JOB_LABELS = (
 
 def explain(case: Case, usable: Nodes) -> Answer | None:
     """None if a node may have room. Pods that can't be seen could only leave less."""
-    survey, needs = case.survey, _needs(case.fit)
+    survey, needs = case.survey, case.fit.needs | {PODS: 1}
     nodes = _near_its_own_job(case, usable) or usable
-    if survey.occupancy.with_room(needs, nodes):
+    if room := survey.occupancy.with_room(needs, nodes):
+        if taken := taken_devices.taken(case, room):
+            holders, more = _ranked(survey, DRA_DEVICES, taken.holders)
+            return Answer("L3", taken.summary, _WAIT, (), holders, more)
         return _on_the_schedulers_word(case, needs, usable)
     resource, among, shortage = _shortage(case, needs, nodes)
     holders, more = _holders(survey, resource, among)
@@ -57,14 +62,6 @@ def explain(case: Case, usable: Nodes) -> Answer | None:
             shortage.fix + (_other_model(case, needs) or _behind_a_taint(case, needs)),
         )
     return Answer("L3", summary, fix, tuple(evidence), holders, more)
-
-
-def _needs(fit: Fit) -> dict[str, int]:
-    # Devices that roam between nodes can't be told from a node's own.
-    needs = fit.needs | {PODS: 1}
-    if fit.claimed.local_devices and not fit.inventory.roaming_slices:
-        needs[DRA_DEVICES] = fit.claimed.local_devices
-    return needs
 
 
 def _near_its_own_job(case: Case, nodes: Nodes) -> Nodes:
@@ -95,7 +92,7 @@ def _shortage(case: Case, needs: dict[str, int], nodes: Nodes) -> tuple[str, Nod
     need, most = needs[resource], occupancy.most_free(resource, among)
     wanted = describe(resource, need, up=True)
     where = f"{_the(among, 'usable node')} that it fits"
-    wait = "wait for a holder to finish, or stop one"
+    wait = _WAIT
     if is_native(resource):
         devices = series(name for name in needs if not is_native(name))
         if devices:
@@ -147,19 +144,21 @@ def _on_the_schedulers_word(case: Case, needs: dict[str, int], usable: Nodes) ->
 
 
 def _holders(survey: Survey, resource: str, among: Nodes) -> tuple[tuple[Holder, ...], int]:
-    def gather() -> tuple[tuple[Holder, ...], int]:
-        by_workload: dict[tuple[str, Owner], list[Pod]] = defaultdict(list)
-        for pod in survey.occupancy.on(among):
-            if resource in pod.resources:
-                by_workload[pod.namespace, pod.workload].append(pod)
-        ranked = sorted(
-            by_workload.values(),
-            key=lambda p: (-_held(p, resource), p[0].namespace, p[0].workload.name),
-        )
-        largest = tuple(_holder(survey, resource, pods) for pods in ranked[:MOST_HOLDERS])
-        return largest, len(ranked) - len(largest)
+    pods = survey.occupancy.on(among)
+    return survey.once(("holders", resource, among), lambda: _ranked(survey, resource, pods))
 
-    return survey.once(("holders", resource, among), gather)
+
+def _ranked(survey: Survey, resource: str, pods: Iterable[Pod]) -> tuple[tuple[Holder, ...], int]:
+    by_workload: dict[tuple[str, Owner], list[Pod]] = defaultdict(list)
+    for pod in pods:
+        if resource in pod.resources:
+            by_workload[pod.namespace, pod.workload].append(pod)
+    ranked = sorted(
+        by_workload.values(),
+        key=lambda p: (-_held(p, resource), p[0].namespace, p[0].workload.name),
+    )
+    largest = tuple(_holder(survey, resource, pods) for pods in ranked[:MOST_HOLDERS])
+    return largest, len(ranked) - len(largest)
 
 
 def _held(pods: list[Pod], resource: str) -> int:

@@ -89,7 +89,7 @@ def _unexplained(case: Case, usable: Nodes) -> str:
     if served := [name for name in demand.resources if survey.inventory.serves(name)]:
         return f"{fits}, but nodes don't show how much {series(served)} is free"
     if demand.claims:
-        return f"{fits}, but which devices its claims select can't be told from here"
+        return f"{fits}, and devices that its claims may select are free or shared"
 
     def nominees() -> list[tuple[str, str, int]]:
         waiting = [(pod, pod.waiting.nominated) for pod in survey.waiting if pod.waiting]
@@ -108,7 +108,10 @@ def _impossible(case: Case) -> Answer:
         return _other(case, "no node that can be seen fits it")
     kind = case.pod.workload.kind
     template = template_field(case)
-    findings = tuple(replace(f, field=template + f.field) for f in findings)
+    # A field of another object, such as a claim template's, starts with that object's kind.
+    findings = tuple(
+        f if f.field[:1].isupper() else replace(f, field=template + f.field) for f in findings
+    )
     # Of all that placement rests on, only a Pod's tolerations can be changed afterwards.
     if kind == "Job" or (kind == "Pod" and not RULES[findings[-1].rule].is_mendable_in_place):
         again = f"{findings[-1].fix}; then delete the {kind} and apply it again"

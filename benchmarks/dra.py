@@ -1,0 +1,189 @@
+"""Device selectors on 1,000 nodes of 8 devices, each with its own uuid. Times are CPU time."""
+
+import gc
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from benchmarks import fleet
+from benchmarks.measure import row
+from webhook.config import Config
+from webhook.decode.base import Json
+from webhook.decode.sources import CLAIM_TEMPLATES, DEVICE_CLASSES, SLICES, Source
+from webhook.inventory.builder import Builder
+from webhook.inventory.loading import record_of
+from webhook.judge.decision import Context
+from webhook.judge.judge import judge
+from webhook.model.cel.evaluation import evaluate
+from webhook.watched import NODES, SOURCES
+
+NODE_COUNT = 1000
+ROUNDS = 15
+DRIVER = "gpu.nvidia.com"
+GPU = f"device.attributes['{DRIVER}']"
+MODELS = (
+    ("NVIDIA H100 80GB HBM3", "80Gi"),
+    ("NVIDIA A100-SXM4-40GB", "40Gi"),
+    ("NVIDIA L4", "22Gi"),
+)
+# Each is filled in with a number, which makes it new. With it goes the verdict that it must get.
+NEW = {
+    "a product": (f"{GPU}.productName in ['NVIDIA L4', '%d']", "allow"),
+    "a misspelt product": (f"{GPU}.productName == 'NVIDIA-L4-%d'", "deny"),
+    "too much memory": (
+        f"device.capacity['{DRIVER}'].memory.isGreaterThan(quantity('9%dGi'))",
+        "deny",
+    ),
+    "a uuid that no device has": (f"{GPU}.uuid == 'GPU-%d'", "deny"),
+    "a prefix of uuids, given up on": (f"{GPU}.uuid.startsWith('%d')", "allow"),
+}
+
+
+def _slice(node: int, serial: int = 0) -> Json:
+    product, memory = MODELS[node % len(MODELS)]
+    devices = [
+        {
+            "name": f"gpu-{i}",
+            "attributes": {
+                "type": {"string": "gpu"},
+                "uuid": {"string": f"GPU-{node:08x}-{serial:04x}-{i:04x}-0000-000000000000"},
+                "productName": {"string": product},
+                "driverVersion": {"version": "580.65.6"},
+                "resource.kubernetes.io/pcieRoot": {"string": f"pci0000:{i // 2:02}"},
+            },
+            "capacity": {"memory": {"value": memory}},
+        }
+        for i in range(8)
+    ]
+    name = f"dra-{node}"
+    pool = {"name": name, "generation": 1 + serial, "resourceSliceCount": 1}
+    spec = {"driver": DRIVER, "nodeName": name, "pool": pool, "devices": devices}
+    return {"metadata": {"name": name}, "spec": spec}
+
+
+def _node(name: str, **devices: str) -> Json:
+    sizes = {"cpu": "64", "memory": "512Gi", "pods": "110"} | devices
+    ready = [{"type": "Ready", "status": "True"}]
+    status = {"capacity": sizes, "allocatable": sizes, "conditions": ready}
+    return {"metadata": {"name": name}, "status": status}
+
+
+def _pod(gpus: int = 0) -> Json:
+    limits = {"cpu": "4", "memory": "16Gi"} | ({"nvidia.com/gpu": str(gpus)} if gpus else {})
+    claims = [] if gpus else [{"name": "gpus", "resourceClaimTemplateName": "gpus"}]
+    spec = {
+        "containers": [{"name": "main", "resources": {"limits": limits}}],
+        "resourceClaims": claims,
+    }
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "train"}, "spec": spec}
+
+
+class _Cluster:
+    def __init__(self) -> None:
+        self._builder = Builder(Config())
+        for source in SOURCES:
+            self._builder.replace_all(source, {})
+        whole = [{"cel": {"expression": f"device.driver == '{DRIVER}' && {GPU}.type == 'gpu'"}}]
+        self.put(DEVICE_CLASSES, {"metadata": {"name": DRIVER}, "spec": {"selectors": whole}})
+        self.put(NODES, _node("plugin", **{"nvidia.com/gpu": "8"}))
+        for i in range(NODE_COUNT):
+            self.put(NODES, _node(f"dra-{i}"))
+            self.put(SLICES, _slice(i))
+
+    def put(self, source: Source[Any], obj: Json) -> None:
+        self._builder.put(source, *record_of(source, obj))
+
+    def select(self, expression: str) -> None:
+        exactly = {"deviceClassName": DRIVER, "selectors": [{"cel": {"expression": expression}}]}
+        spec = {"spec": {"devices": {"requests": [{"name": "gpu", "exactly": exactly}]}}}
+        self.put(CLAIM_TEMPLATES, {"metadata": {"name": "gpus"}, "spec": spec})
+
+    def micros(self, pod: Json, expected: str, times: int = 1) -> float:
+        inventory, context = self._builder.build(), Context(admitted=True)
+        began = time.thread_time()
+        for _ in range(times):
+            decision = judge(pod, inventory, context)
+        spent = time.thread_time() - began
+        if not decision or decision.verdict != expected:
+            raise RuntimeError(f"expected {expected}, and got {decision}")
+        return spent / times * 10**6
+
+
+def _in_turns(*measures: Callable[[], float]) -> list[float]:
+    rounds = [[measure() for measure in measures] for _ in range(ROUNDS)]
+    return [median(each) for each in zip(*rounds, strict=True)]
+
+
+def _repeated(cluster: _Cluster, what: str, product: str, gpus: int, verdict: str) -> None:
+    cluster.select(f"{GPU}.productName == '{product}'")
+    ours, ordinary = _in_turns(
+        lambda: cluster.micros(_pod(), verdict, 200),
+        lambda: cluster.micros(_pod(gpus), verdict, 200),
+    )
+    figures = f"{ours:.0f} µs against {ordinary:.0f} µs"
+    measure = f"A repeated selector, {what}, against a resource name (2x)"
+    row(measure, figures, f"{ours / ordinary:.1f}x", ours <= 2 * ordinary)
+
+
+def _new(cluster: _Cluster) -> None:
+    for what, (expression, verdict) in NEW.items():
+        times = []
+        for i in range(ROUNDS):
+            cluster.select(expression % i)
+            times.append(cluster.micros(_pod(), verdict) / 1000)
+        figures = f"median {median(times):.1f} ms"
+        row(
+            f"A new selector: {what} (50 ms)", figures, f"most {max(times):.0f} ms", max(times) < 50
+        )
+
+
+def _changed(cluster: _Cluster) -> None:
+    cluster.select(f"{GPU}.productName == 'NVIDIA L4'")
+    cluster.micros(_pod(), "allow")
+    before, times = evaluate.cache_info(), []
+    for i in range(ROUNDS):
+        cluster.put(SLICES, _slice(i, serial=1))
+        times.append(cluster.micros(_pod(), "allow"))
+    after = evaluate.cache_info()
+    asked = after.hits + after.misses - before.hits - before.misses
+    figures = f"{median(times):.0f} µs"
+    row("The first review after a slice changes (0 evaluations)", figures, str(asked), not asked)
+
+
+def _without_dra(folder: Path) -> None:
+    path = folder / "no-dra.json"
+    path.write_text(json.dumps({"items": [fleet.node(i) for i in range(100)]}))
+    program = (
+        "import os, sys, time; from webhook import api\n"
+        f"api.judge(api.load({str(path)!r}), {_pod(1)!r})\n"
+        "loaded = 'cel_expr_python' in sys.modules\n"
+        "page = os.sysconf('SC_PAGE_SIZE')\n"
+        "def pages(): return int(open('/proc/self/statm').read().split()[1])\n"
+        "def spent(): return time.process_time() * 1000, pages() * page / 2**20\n"
+        "before = spent(); sys.modules['webhook.model.cel.evaluation'].is_available()\n"
+        "print(int(loaded), *(b - a for a, b in zip(before, spent())))"
+    )
+    loaded, millis, mib = map(
+        float, subprocess.check_output([sys.executable, "-c", program]).split()
+    )
+    figures = f"the first selector adds {millis:.0f} ms and {mib:.0f} MiB"
+    row("The CEL library, without DRA", figures, "loaded" if loaded else "not loaded", not loaded)
+
+
+def run(folder: Path) -> None:
+    cluster = _Cluster()
+    gc.freeze()  # as the server does once it has started
+    cluster.select(f"{GPU}.productName == 'NVIDIA L4'")
+    first = cluster.micros(_pod(), "allow") / 1000
+    row("A process's first selector, with the library's import", f"{first:.0f} ms")
+    _repeated(cluster, "allowed", "NVIDIA L4", 1, "allow")
+    _repeated(cluster, "refused", "NVIDIA-L4", 9, "deny")
+    _new(cluster)
+    _changed(cluster)
+    _without_dra(folder)
+    gc.unfreeze()

@@ -1,0 +1,114 @@
+"""A review pays for each kind of device, never for each device, and a change only for itself."""
+
+import random
+
+import pytest
+
+from tests.dra.generate import random_claim, random_cluster
+from tests.dra.notation import (
+    ATTR,
+    CLASSES,
+    H100,
+    L4,
+    NVIDIA,
+    gpus,
+    host,
+    migs,
+    product,
+    published,
+    request,
+    template,
+)
+from tests.inventory.test_builder import Watched
+from tests.notation import changed, claiming, cluster, flat, found
+from webhook.inventory.devices import MOST_COST
+from webhook.inventory.dra import allocator, layouts, matching
+
+DENY = ["deny claim-unsatisfiable"]
+
+
+@pytest.fixture
+def fleet():
+    hosts = [host(f"n{i}", gpus(8, (H100, L4)[i % 2], serial=f"{i}-")) for i in range(200)]
+    return Watched(*flat(CLASSES, *hosts))
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """Evaluations asked for, cached or not, and nodes looked at."""
+    allocator.allocator_for.cache_clear()
+    seen = {"evaluations": 0, "nodes": 0}
+
+    def counting(name, function):
+        def counted(*arguments):
+            seen[name] += 1
+            return function(*arguments)
+
+        return counted
+
+    monkeypatch.setattr(matching, "evaluate", counting("evaluations", matching.evaluate))
+    monkeypatch.setattr(layouts.Lens, "layout", counting("nodes", layouts.Lens.layout))
+    return seen
+
+
+def test_a_changed_slice_does_not_start_the_work_again(fleet, calls):
+    fleet.put(template(request(product(H100), count=8)))
+    assert fleet.finds(claiming("gpus")) == []
+    assert calls["evaluations"] == 6
+    calls.update(evaluations=0, nodes=0)
+    fleet.put(published("n0", gpus(8, serial="new")))
+    assert fleet.finds(claiming("gpus")) == []
+    assert calls == {"evaluations": 0, "nodes": 2}
+
+
+def test_one_uuid_among_many_is_found_without_trying_each(fleet, calls):
+    for uuid, expected in (("GPU-199-7", []), ("GPU-200-0", DENY)):
+        fleet.put(template(request(f"{ATTR}.uuid == '{uuid}'")))
+        assert fleet.finds(claiming("gpus")) == expected
+    assert calls["evaluations"] < 200
+
+
+def test_a_selector_that_would_try_each_device_stops_and_matches(fleet, calls):
+    fleet.put(template(request(f"{ATTR}.uuid.startsWith('none')")))
+    assert fleet.finds(claiming("gpus")) == []
+    assert calls["evaluations"] <= MOST_COST
+
+
+def test_a_constraint_on_uuids_is_proved_on_many_nodes():
+    hosts = [
+        host(f"n{i}", migs(0, "1g", serial=f"{i}-") + migs(1, "1g", serial=f"{i}-"))
+        for i in range(400)
+    ]
+    wanted = template(request(of="mig.nvidia.com", count=2), same=[f"{NVIDIA}/parentUUID"])
+    assert found(cluster(CLASSES, *hosts, wanted).judge(claiming("gpus"))) == DENY
+
+
+def test_a_deleted_slice_is_remembered_with_its_attributes(fleet):
+    special = published("n0", gpus(1, attributes={"productName": "rare"}))
+    for each in (
+        special,
+        template(request(product("rare"))),
+        template(request(product("no")), name="typo"),
+    ):
+        fleet.put(each)
+    fleet.put(special, delete=True)
+    assert fleet.finds(claiming("gpus")) == ["warn nodes-unavailable"]
+    assert fleet.finds(claiming("typo")) == DENY
+
+
+def test_following_changes_gives_what_a_fresh_start_does():
+    rng, watched, verdicts = random.Random(1), Watched(*CLASSES), set()
+    specs = [random_claim(rng, shares=False) for _ in range(6)]
+    objects = {each["metadata"]["name"]: each for each in CLASSES}
+    objects |= {
+        f"t{i}": changed(template(name=f"t{i}"), "spec.spec", s) for i, s in enumerate(specs)
+    }
+    for _ in range(12):
+        objects |= {o["metadata"]["name"]: o for o in flat(*random_cluster(rng, "n", shares=False))}
+        for each in objects.values():
+            watched.put(each)
+        fresh = cluster(*objects.values())
+        for i in range(len(specs)):
+            assert watched.finds(claiming(f"t{i}")) == found(fresh.judge(claiming(f"t{i}")))
+            verdicts.add(fresh.judge(claiming(f"t{i}")).verdict)
+    assert {"allow", "deny"} <= verdicts

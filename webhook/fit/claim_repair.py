@@ -1,0 +1,307 @@
+"""The least edits that let a pod's claims be served. Each is tried before it is offered."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from webhook.fit.claim_faults import (
+    Fault,
+    NoCapacity,
+    NoMatch,
+    NoSuchKey,
+    TooFew,
+    Unmatched,
+    Values,
+    fault_of,
+)
+from webhook.fit.fit import Fit
+from webhook.inventory.bitsets import Nodes
+from webhook.inventory.devices import MOST_COST, Reach
+from webhook.inventory.dra.ask import Ask, Constraint, Test, Want
+from webhook.inventory.view import Inventory
+from webhook.model.cel.clauses import clauses_of, tokens_of
+from webhook.model.devices import (
+    ATTRIBUTES,
+    CAPACITY,
+    MOST_DEVICES,
+    Capacity,
+    Flag,
+    Key,
+    Value,
+    Version,
+    spelt,
+)
+from webhook.model.spelling import by_likeness, edits
+
+_MOST_EDITS = 3
+_MOST_TRIES = 32
+_MOST_CANDIDATES = 4
+# An attribute with more values than this names single devices, and another is no substitute.
+MOST_VALUES = 12
+
+
+class Change(Enum):
+    REPLACE = auto()  # `old` with `new`, in a selector, a capacity or a constraint
+    REMOVE_CLAUSE = auto()
+    REMOVE_CAPACITY = auto()
+    REMOVE_CONSTRAINT = auto()
+    REMOVE_REQUEST = auto()
+    LOWER_COUNT = auto()
+    USE_CLASS = auto()
+
+
+class Edit(Struct, frozen=True):
+    change: Change
+    part: Want | Constraint
+    ask: Ask  # with the edit made
+    old: str = ""
+    new: str = ""
+
+
+def repair(fit: Fit, ask: Ask, fault: Fault, among: Nodes) -> list[Edit]:
+    """Edits after which one of these nodes serves the ask; none if a short search finds none."""
+    ask = replace(ask, also_reads=ask.reads, is_cautious=True)
+    found = _Repair(fit, among).edits(ask, fault, _MOST_EDITS)
+    return [
+        e for i, e in enumerate(found) if not any(_undoes(later, e) for later in found[i + 1 :])
+    ]
+
+
+class _Repair:
+    def __init__(self, fit: Fit, among: Nodes) -> None:
+        self._claimed, self._inventory, self._among = fit.claimed, fit.inventory, among
+        self._tries = self._cost = 0
+
+    def edits(self, ask: Ask, fault: Fault, most: int) -> list[Edit]:
+        """One edit that is enough; else the likeliest, followed by what the next fault takes."""
+        unfinished = []
+        for edit in _edits(ask, fault, self._inventory):
+            reach = self._inventory.devices.reach(edit.ask)
+            self._tries, self._cost = self._tries + 1, self._cost + reach.cost
+            if self._tries > _MOST_TRIES or self._cost > MOST_COST:
+                return []
+            if not self._claimed.serving(edit.ask, self._inventory) & self._among:
+                unfinished.append(edit)
+            elif not self._may_end_in_error(edit.ask, reach):
+                # A value put right keeps more of what was meant than a part removed.
+                is_removal = not edit.new
+                mended = [each for each in unfinished if each.change is Change.REPLACE]
+                return (is_removal and self._continued(mended[:1], fault, most)) or [edit]
+        return self._continued(unfinished, fault, most)
+
+    def _may_end_in_error(self, ask: Ask, reach: Reach) -> bool:
+        # So does `All` under a constraint, on any node whose devices don't all agree.
+        is_rigid = any(
+            c.covers(w) for c in ask.constraints for w in ask.wants if w.option.takes_all
+        )
+        return is_rigid or any(nodes & self._among for nodes, _, _ in reach.failing)
+
+    def _continued(self, edits: list[Edit], fault: Fault, most: int) -> list[Edit]:
+        for edit in edits if most > 1 else ():
+            left = fault_of(edit.ask, self._inventory, self._among)
+            if not _is_same(left, fault):
+                rest = self.edits(edit.ask, left, most - 1)
+                return [edit, *rest] if rest else []
+        return []
+
+
+def _undoes(later: Edit, earlier: Edit) -> bool:
+    one, other = later.part, earlier.part
+    if not (isinstance(one, Want) and isinstance(other, Want) and one.claim == other.claim):
+        return False
+    if later.change is Change.REMOVE_REQUEST:
+        return one.option.request == other.option.request
+    return later.change is earlier.change is Change.LOWER_COUNT and (
+        one.option.field == other.option.field
+    )
+
+
+def _is_same(one: Fault, other: Fault) -> bool:
+    """Whether an edit has left the fault where it was."""
+
+    def place(fault: Fault) -> object:
+        match fault:
+            case NoMatch() | NoSuchKey():
+                return fault.want.claim, fault.want.option.field, fault.want.tests.index(fault.test)
+            case NoCapacity():
+                return fault.want.claim, fault.want.option.field, fault.name
+            case Unmatched():
+                return fault.constraint.claim, fault.constraint.match.field
+        return fault
+
+    return type(one) is type(other) and place(one) == place(other)
+
+
+def _edits(ask: Ask, fault: Fault, inventory: Inventory) -> Iterator[Edit]:
+    match fault:
+        case NoMatch() | NoSuchKey() if fault.test.is_of_class:
+            yield from _other_classes(ask, fault.want, inventory)
+        case NoMatch():
+            for old, new in other_literals(fault):
+                yield _rewritten(ask, fault.want, old, new)
+            yield _without_clause(ask, fault.want, fault.test)
+        case NoSuchKey():
+            if spelling := respelling(fault):
+                yield _rewritten(ask, fault.want, *spelling)
+            yield _without_clause(ask, fault.want, fault.test)
+        case NoCapacity():
+            yield from _other_capacities(ask, fault)
+        case TooFew():
+            yield from _lower(ask, fault.want, fault.most)
+        case Unmatched():
+            yield from _for_constraint(ask, fault)
+        case _:
+            yield from _for_total(ask)
+
+
+def other_literals(fault: NoMatch) -> list[tuple[str, str]]:
+    """The literal that the clause compares with, each time with a value that devices have."""
+    tokens, values = tokens_of(fault.test.clause.text), _substitutes(fault.values)
+    if not values:
+        return []
+    literals = []
+    for i, token in enumerate(tokens):
+        is_index = i > 1 and tokens[i - 1].text == "[" and tokens[i - 2].text != "in"
+        if isinstance(values[0], Flag):
+            literals += [token.text] if token.text in ("true", "false") else []
+        elif isinstance(values[0], int):
+            literals += [token.text] if token.text.isdigit() else []
+        elif token.is_string and not is_index:
+            literals.append(token.text)
+    if not literals:
+        return []
+    words = [spelt(value) for value in values]
+    if isinstance(values[0], str):
+        words = by_likeness(literals[0], words)
+    return [(literals[0], word) for word in words[:_MOST_CANDIDATES]]
+
+
+def _substitutes(values: Values) -> list[Value]:
+    """The largest first, since a selector most often asks for too much."""
+
+    def size(value: Value) -> tuple[int, ...]:
+        if isinstance(value, Version):
+            return tuple(int(part) for part in value.text.split(".")[:3] if part.isdecimal())
+        return (value.amount,) if isinstance(value, Capacity) else ()
+
+    if len(values.seen) > MOST_VALUES:
+        return []
+    return sorted((each.value for each in values.seen), key=size, reverse=True)
+
+
+def nearest(key: Key, known: tuple[Key, ...]) -> Key | None:
+    """The known key with the likeliest name, in the same table and domain if there is one."""
+    domain, _, name = key[1].rpartition("/")
+    names = by_likeness(name, {each[1].rpartition("/")[2] for each in known})
+    same = [each for each in known if each[1].rpartition("/")[2] == names[0]]
+    return min(same, key=lambda k: (k[0] != key[0], not k[1].startswith(domain)), default=None)
+
+
+def respelling(fault: NoSuchKey) -> tuple[str, str] | None:
+    """The one token to change, so that the clause reads a key that devices have."""
+    meant = nearest(fault.key, fault.known)
+    if meant is None:
+        return None
+    written, right = ((key[0], *key[1].rpartition("/")[::2]) for key in (fault.key, meant))
+    differences = [(old, new) for old, new in zip(written, right, strict=True) if old != new]
+    if len(differences) != 1:
+        return None
+    old, new = differences[0]
+    # A name that is unlike every known one is no slip.
+    if old == written[2] and not is_slip(old, new):
+        return None
+    tokens = tokens_of(fault.test.clause.text)
+    # The API server knows that a capacity is a quantity, and refuses other uses of one.
+    if old == written[0] and (new == CAPACITY) != any(t.text == "quantity" for t in tokens):
+        return None
+    for token in tokens:
+        if old in (token.plain, token.text):
+            return token.text, spelt(new) if token.is_string else new
+    return None
+
+
+def is_slip(written: str, known: str) -> bool:
+    a, b = written.lower(), known.lower()
+    return a in b or b in a or edits(a[:64], b) <= 2
+
+
+def _rewritten(ask: Ask, want: Want, old: str, new: str) -> Edit:
+    """The token is replaced in all the request's selectors, as a reader of the fix would."""
+    tests: list[Test] = []
+    for test in want.tests:
+        text = test.clause.text
+        for token in () if test.is_of_class else reversed(tokens_of(text)):
+            if token.text == old:
+                text = text[: token.start] + new + text[token.end :]
+        clauses = (test.clause,) if text == test.clause.text else clauses_of(text)
+        tests += (replace(test, clause=clause) for clause in clauses)
+    rewritten = replace(want, tests=tuple(tests))
+    return Edit(Change.REPLACE, want, ask.swapping(want, rewritten), old, new)
+
+
+def _without_clause(ask: Ask, want: Want, test: Test) -> Edit:
+    rest = replace(want, tests=tuple(each for each in want.tests if each is not test))
+    return Edit(Change.REMOVE_CLAUSE, want, ask.swapping(want, rest), test.clause.short)
+
+
+def _other_classes(ask: Ask, want: Want, inventory: Inventory) -> Iterator[Edit]:
+    """Those that name the same driver."""
+    named = {s for test in want.tests if test.is_of_class for s in test.clause.strings if "." in s}
+    own = tuple(test for test in want.tests if not test.is_of_class)
+    others = inventory.devices.classes.keys() - {want.option.device_class}
+    for name in by_likeness(want.option.device_class, others)[:_MOST_CANDIDATES]:
+        tests = inventory.devices.want(name).tests
+        if any(named & test.clause.strings for test in tests):
+            other = replace(want, option=replace(want.option, device_class=name), tests=tests + own)
+            yield Edit(Change.USE_CLASS, want, ask.swapping(want, other), new=name)
+
+
+def _other_capacities(ask: Ask, fault: NoCapacity) -> Iterator[Edit]:
+    want = fault.want
+    rest = tuple(each for each in want.option.capacity if each[0] != fault.name)
+
+    def asking(*capacity: tuple[str, int, str]) -> Ask:
+        option = replace(want.option, capacity=(*rest, *capacity))
+        return ask.swapping(want, replace(want, option=option))
+
+    for value in _substitutes(fault.values)[:_MOST_CANDIDATES]:
+        if isinstance(value, Capacity):
+            smaller = asking((fault.name, value.amount, value.text))
+            yield Edit(Change.REPLACE, want, smaller, fault.asked, value.text)
+    yield Edit(Change.REMOVE_CAPACITY, want, asking(), fault.name)
+
+
+def _lower(ask: Ask, want: Want, most: int) -> Iterator[Edit]:
+    for count in range(min(most, want.option.count - 1, MOST_DEVICES), 0, -1):
+        fewer = replace(want, option=replace(want.option, count=count))
+        yield Edit(Change.LOWER_COUNT, want, ask.swapping(want, fewer), new=str(count))
+
+
+def _for_constraint(ask: Ask, fault: Unmatched) -> Iterator[Edit]:
+    constraint = fault.constraint
+    rest = tuple(each for each in ask.constraints if each is not constraint)
+    written = constraint.match.attribute
+    meant = nearest(constraint.key, tuple(key for key in fault.known if key[0] == ATTRIBUTES))
+    if meant and is_slip(written.rpartition("/")[2], meant[1].rpartition("/")[2]):
+        right = replace(constraint, match=replace(constraint.match, attribute=meant[1]))
+        mended = replace(ask, constraints=(*rest, right))
+        yield Edit(Change.REPLACE, constraint, mended, written, meant[1])
+    if largest := max(filter(constraint.covers, ask.wants), key=_count, default=None):
+        yield from _lower(ask, largest, fault.most)
+    yield Edit(Change.REMOVE_CONSTRAINT, constraint, replace(ask, constraints=rest), written)
+
+
+def _for_total(ask: Ask) -> Iterator[Edit]:
+    smallest = [min(request, key=_count) for request in ask.requests]
+    for want in sorted(smallest, key=_count, reverse=True)[:2]:
+        yield from _lower(ask, want, MOST_DEVICES)
+    for request in reversed(ask.requests if len(ask.requests) > 1 else ()):
+        if not any(c.match.requests and c.covers(w) for c in ask.constraints for w in request):
+            rest = tuple(each for each in ask.requests if each is not request)
+            yield Edit(Change.REMOVE_REQUEST, request[0], replace(ask, requests=rest))
+
+
+def _count(want: Want) -> int:
+    return want.option.count

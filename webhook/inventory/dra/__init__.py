@@ -1,0 +1,1 @@
+"""Whether a node's DRA devices could serve a pod's claims."""

@@ -1,0 +1,143 @@
+"""One pod's claims against one layout of devices."""
+
+from enum import Enum, auto
+from functools import lru_cache
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from webhook.inventory.dra.ask import Ask, Test, Want
+from webhook.inventory.dra.layouts import Layout, Lens
+from webhook.inventory.dra.matching import DeviceSet, Match, Matcher
+from webhook.inventory.dra.search import Need, Search
+from webhook.inventory.dra.stocks import Stocks
+from webhook.model.cel.evaluation import Result
+from webhook.model.devices import OPAQUE, Extent, Facts, Key
+
+_MOST_REMEMBERED = 256
+
+
+class Verdict(Enum):
+    READY = auto()
+    # It would be, but for devices that are tainted, or not published at present.
+    TAINTED = auto()
+    WITHDRAWN = auto()
+    NEVER = auto()
+
+
+class Outcome(Struct, frozen=True):
+    verdict: Verdict
+    cost: int
+    failing: tuple[Want, Test] | None = None
+
+
+class Allocator:
+    """Remembers its answers by layout, so a changed slice costs only a layout that is new."""
+
+    def __init__(self, ask: Ask) -> None:
+        self.ask = ask
+        self.lens = Lens(ask.reads)
+        self._outcomes: dict[Layout, Outcome] = {}
+
+    def blurred(self, *, with_constraints: bool) -> Lens:
+        """A lens under which more nodes look alike, and get the same answers."""
+        clauses = [test.clause for want in self.ask.wants for test in want.tests]
+        constrained = {each.key for each in self.ask.constraints}
+        compared, matched = [], []
+        for key in self.lens.keys:
+            reading = [clause for clause in clauses if key in clause.reads]
+            if key in constrained:
+                matched += [key] if with_constraints and not reading else []
+            elif all(key in clause.compares for clause in reading):
+                compared.append((key, frozenset().union(*(each.strings for each in reading))))
+        # A capacity's amount is no string, and passes through `compared` as it is.
+        return Lens(self.lens.keys, tuple(compared), tuple(matched))
+
+    def outcome(self, layout: Layout) -> Outcome:
+        if (known := self._outcomes.get(layout)) is None:
+            if len(self._outcomes) >= _MOST_REMEMBERED:
+                self._outcomes = {}
+            known = self._outcomes[layout] = _Attempt(self.ask, layout, self.lens.keys).outcome()
+        return known
+
+
+allocator_for = lru_cache(maxsize=256)(Allocator)
+
+
+class _Attempt:
+    def __init__(self, ask: Ask, layout: Layout, keys: tuple[Key, ...]) -> None:
+        self._ask = ask
+        self._layout = layout
+        self._matcher = matcher = Matcher(layout, keys)
+        self._matches = {want: matcher.match(want) for want in ask.wants}
+        shareable = matcher.where(lambda facts: facts.is_shareable)
+        self._published = matcher.where(lambda facts: not facts.is_withdrawn)
+        self._own = matcher.where(lambda facts: not facts.roams) & self._published
+        self._stocks = Stocks(layout)
+        groups = [self._agreeing(constraint.key) for constraint in ask.constraints]
+        self._search = Search(shareable, groups, self._stocks.held)
+
+    def outcome(self) -> Outcome:
+        verdict = self._verdict()
+        failing = ((want, match.failing) for want, match in self._matches.items() if match.failing)
+        return Outcome(verdict, self._matcher.cost + self._search.steps, next(failing, None))
+
+    def _verdict(self) -> Verdict:
+        extent, every = self._layout.extent, self._matcher.every
+        if extent is Extent.INCOMPLETE or self._succeeds(self._published, heed_taints=True):
+            return Verdict.READY
+        if any(facts.taints for facts in self._layout.facts) and self._succeeds(self._published):
+            return Verdict.TAINTED
+        if extent is Extent.UNDERSTATED or (every != self._published and self._succeeds(every)):
+            return Verdict.WITHDRAWN
+        return Verdict.NEVER
+
+    def _succeeds(self, devices: DeviceSet, *, heed_taints: bool = False) -> bool:
+        def need(want: Want) -> Need:
+            usable = devices & ~self._repelling(want) if heed_taints else devices
+            return self._need(want, self._matches[want], usable)
+
+        return self._search.succeeds([list(map(need, each)) for each in self._ask.requests])
+
+    def _repelling(self, want: Want) -> DeviceSet:
+        def repels(facts: Facts) -> bool:
+            if facts.is_taken and not want.option.is_admin:
+                return True
+            tolerations = want.option.tolerations
+            return not all(any(t.tolerates(taint) for t in tolerations) for taint in facts.taints)
+
+        return self._matcher.where(repels)
+
+    def _need(self, want: Want, match: Match, usable: DeviceSet) -> Need:
+        option, taken = want.option, match.certain & self._own
+        if self._ask.is_cautious:
+            option, taken = replace(option, is_admin=False), match.possible & self._published
+            usable = self._surely_usable(want, match.possible & usable)
+        must = taken if option.takes_all else 0
+        return Need(
+            want.claim,
+            must.bit_count() or option.count,
+            (must or match.possible) & usable,
+            must,
+            option.is_admin,
+            tuple(i for i, each in enumerate(self._ask.constraints) if each.covers(want)),
+            self._stocks.uses(option),
+            self._stocks.copies(option),
+        )
+
+    def _surely_usable(self, want: Want, devices: DeviceSet) -> DeviceSet:
+        for test in want.tests:
+            if not test.is_of_class:
+                devices &= self._matcher.results(test.clause)[Result.TRUE]
+        # Versions differ on whether one request can have a shared device twice, and 1.34 fails
+        # on `All` in any option but the first.
+        is_first = any(request[0] == want for request in self._ask.requests)
+        is_unsure = want.option.count > devices.bit_count() or (
+            want.option.takes_all and not is_first
+        )
+        return 0 if is_unsure else devices
+
+    def _agreeing(self, key: Key) -> list[DeviceSet]:
+        values = self._matcher.values(key)
+        unknown = values.get(OPAQUE, 0)
+        return [devices | unknown for value, devices in values.items() if value is not None]

@@ -1,0 +1,112 @@
+"""Which of a layout's devices a request selects. A set of devices is an int, a bit for each."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from msgspec import Struct
+
+from webhook.inventory.dra.ask import Test, Want
+from webhook.inventory.dra.layouts import Layout
+from webhook.model.cel.clauses import Clause
+from webhook.model.cel.evaluation import ERRORS, Result, evaluate
+from webhook.model.devices import CAPACITY, OPAQUE, Capacity, Column, Facts, Key, Value
+
+DeviceSet = int
+
+# Of evaluating clauses on one layout. Those that would pass it count as matching.
+_MOST_COST = 400
+
+
+class Match(Struct, frozen=True):
+    possible: DeviceSet
+    certain: DeviceSet
+    # The first clause that ends in an error, which ends the scheduler's whole attempt.
+    failing: Test | None = None
+
+
+class Matcher:
+    def __init__(self, layout: Layout, keys: tuple[Key, ...]) -> None:
+        self.facts = layout.facts
+        self.every: DeviceSet = (1 << len(layout.facts)) - 1
+        # What has been evaluated, whether or not a cache had the answer.
+        self.cost = 0
+        self._columns = dict(zip(keys, layout.columns, strict=True))
+        self._results: dict[Clause, dict[Result, DeviceSet]] = {}
+
+    def where(self, holds: Callable[[Facts], object]) -> DeviceSet:
+        return sum(1 << row for row, facts in enumerate(self.facts) if holds(facts))
+
+    def values(self, key: Key) -> dict[Value | None, DeviceSet]:
+        found: dict[Value | None, DeviceSet] = defaultdict(int)
+        for row, value in enumerate(self._column(key)):
+            found[value] |= 1 << row
+        return found
+
+    def drivers(self) -> dict[Value | None, DeviceSet]:
+        found: dict[Value | None, DeviceSet] = defaultdict(int)
+        for row, facts in enumerate(self.facts):
+            found[facts.driver] |= 1 << row
+        return found
+
+    def results(self, clause: Clause) -> dict[Result, DeviceSet]:
+        if clause not in self._results:
+            self._results[clause] = self._evaluate(clause)
+        return self._results[clause]
+
+    def passing(self, tests: Iterable[Test]) -> DeviceSet:
+        devices = self.every
+        for test in tests:
+            results = self.results(test.clause)
+            devices &= results[Result.TRUE] | results[Result.UNKNOWN]
+        return devices
+
+    def match(self, want: Want) -> Match:
+        certain = self.every
+        for test in want.tests:
+            certain &= self.results(test.clause)[Result.TRUE]
+        possible = self.passing(want.tests)
+        for name, amount, _ in want.option.capacity:
+            possible &= self.with_capacity(name, amount)
+        if want.option.capacity or not want.is_exact:
+            certain = 0
+        return Match(possible, certain, self._failing(want))
+
+    def with_capacity(self, name: str, amount: int) -> DeviceSet:
+        return sum(
+            devices
+            for value, devices in self.values((CAPACITY, name)).items()
+            if value == OPAQUE or (isinstance(value, Capacity) and value.most >= amount)
+        )
+
+    def _failing(self, want: Want) -> Test | None:
+        """Selectors run in turn. Within one, a clause that is false excuses another's error."""
+        selectors: dict[tuple[bool, int], list[Test]] = defaultdict(list)
+        for test in want.tests:
+            selectors[test.is_of_class, test.selector].append(test)
+        reached = self.where(lambda facts: not facts.is_withdrawn)
+        for tests in selectors.values():
+            results = [self.results(test.clause) for test in tests]
+            for each in results:
+                reached &= ~(each[Result.FALSE] | each[Result.UNKNOWN])
+            for test, each in zip(tests, results, strict=True):
+                if any(each[error] & reached for error in ERRORS):
+                    return test
+        return None
+
+    def _column(self, key: Key) -> Column:
+        pairs = zip(self._columns[key], self.facts, strict=True)
+        return tuple([OPAQUE if v is None and facts.is_vague else v for v, facts in pairs])
+
+    def _evaluate(self, clause: Clause) -> dict[Result, DeviceSet]:
+        alike: dict[tuple[str, bool, Column], DeviceSet] = defaultdict(int)
+        rows = zip(self.facts, *map(self._column, clause.reads), strict=True)
+        for row, (facts, *values) in enumerate(rows):
+            alike[facts.driver, facts.is_shareable, tuple(values)] |= 1 << row
+        results = dict.fromkeys(Result, 0)
+        cost = clause.cost * len(alike)
+        if self.cost + cost > _MOST_COST:
+            return results | {Result.UNKNOWN: self.every}
+        self.cost += cost
+        for device, devices in alike.items():
+            results[evaluate(clause, *device)] |= devices
+        return results

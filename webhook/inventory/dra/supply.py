@@ -1,0 +1,184 @@
+"""A node's DRA devices as one table, and the resource names that classes give them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from webhook.inventory.dra.ask import Ask, Want, want_of_class
+from webhook.inventory.dra.layouts import Layout, Lens
+from webhook.inventory.dra.matching import DeviceSet, Matcher
+from webhook.inventory.index import class_of
+from webhook.model import drivers
+from webhook.model.devices import DeviceTable, Extent, Facts, Key, joined
+from webhook.model.nodes import DRA_DEVICES, Node, Trait
+from webhook.model.quantity import is_extended
+from webhook.model.records import DeviceClass, Slice
+from webhook.model.selectors import Term, integer
+from webhook.model.vendors import NVIDIA, VENDORS, vendor_of
+
+_ANY_NUMBER = 2**31
+_MOST_LOST_CARDS = 64
+
+
+def served_by_class(resource: str) -> str:
+    """The trait of a node on which this name stands for a class's devices."""
+    return f"a class serves {resource}"
+
+
+def listed_too(resource: str) -> str:
+    """The trait of such a node if it also lists the name, whose plugin may then come back."""
+    return f"a plugin may serve {resource}"
+
+
+def by_pool(slices: Iterable[Slice]) -> list[list[Slice]]:
+    pools = defaultdict(list)
+    for each in slices:
+        pools[each.pool].append(each)
+    return list(pools.values())
+
+
+def newest(pool: list[Slice]) -> list[Slice]:
+    generation = max(each.generation for each in pool)
+    return [each for each in pool if each.generation == generation]
+
+
+def tables_of(pool: list[Slice]) -> Iterator[tuple[tuple[Term, ...], DeviceTable]]:
+    """The pool's devices, by the nodes that they reach."""
+    slices = newest(pool)
+    counters = tuple(counter for each in slices for counter in each.counters)
+    if any(s.slices_in_pool > len(slices) or (s.devices and not s.tables) for s in slices):
+        yield (), DeviceTable(extent=Extent.INCOMPLETE)
+    for each in sorted(slices, key=lambda s: [table.ids[0] for _, table in s.tables]):
+        for terms, table in each.tables:
+            yield terms, replace(table, counters=counters) if counters else table
+
+
+def with_devices(
+    node: Node, now: list[Slice], fullest: list[Slice], classes: Mapping[str, DeviceClass]
+) -> Node:
+    """A healed node with its table, and with sizes that count accelerators alone."""
+    if fullest:
+        table = _with_lost_cards(_with_withdrawn(_table(now), fullest, now), node)
+        if _may_have_more(table, node):
+            table = replace(table, extent=max(table.extent, Extent.UNDERSTATED))
+        node = _sized(replace(node, devices=table), table)
+    for name, device_class in classes.items():
+        # Where the node advertises the name, the scheduler counts the plugin's devices alone.
+        resource = device_class.extended_resource
+        is_plugins = resource in node.advertised and served_by_class(resource) not in node.traits
+        if is_extended(resource) and not is_plugins:
+            node = _with_name(node, resource, want_of_class(name, device_class))
+    return node
+
+
+def selected(want: Want, table: DeviceTable) -> DeviceSet:
+    lens = _lens(want)
+    return _selected(want, lens.keys, lens.layout(table))
+
+
+@lru_cache(maxsize=64)
+def _lens(want: Want) -> Lens:
+    return Lens(Ask(((want,),)).reads)
+
+
+@lru_cache(maxsize=256)
+def _selected(want: Want, keys: tuple[Key, ...], layout: Layout) -> DeviceSet:
+    return Matcher(layout, keys).match(want).possible
+
+
+def _table(slices: list[Slice]) -> DeviceTable:
+    pools = sorted(by_pool(slices), key=lambda pool: pool[0].pool)
+    tables = []
+    for pool in pools:
+        parts = [table for _, table in tables_of(pool)]
+        # Every part comes with all of the pool's counters.
+        counters = max((part.counters for part in parts), default=())
+        tables.append(replace(joined(parts), counters=counters))
+    return joined(tables)
+
+
+def _with_withdrawn(table: DeviceTable, fullest: list[Slice], now: list[Slice]) -> DeviceTable:
+    current = set(map(id, now))
+    if all(id(each) in current for each in fullest):
+        return table
+    former, published = _table(fullest), set(table.ids)
+    lost = former.only([row for row, each in enumerate(former.ids) if each not in published])
+    facts = tuple(replace(each, is_withdrawn=True) for each in lost.facts)
+    # A pool that was deleted piece by piece may have had more than is remembered.
+    extent = min(lost.extent, Extent.UNDERSTATED)
+    return joined([table, replace(lost, facts=facts, counters=(), extent=extent)])
+
+
+def _with_lost_cards(table: DeviceTable, node: Node) -> DeviceTable:
+    """The label counts cards that the driver has stopped listing. They are like the others."""
+    rows = [row for row, facts in enumerate(table.facts) if facts.driver == drivers.NVIDIA_DRIVER]
+    labelled = integer(node.labels.get("nvidia.com/gpu.count")) or 0
+    lost = min(labelled - len(rows), _MOST_LOST_CARDS)
+    if not rows or lost <= 0:
+        return table
+    cards = table.only(rows)
+    is_whole = set(cards.column(drivers.NVIDIA_TYPE)) == {"gpu"}
+    alike = [key for key in drivers.NVIDIA_MODEL if is_whole and len({*cards.column(key)}) == 1]
+    facts = Facts(drivers.NVIDIA_DRIVER, cards.facts[0].is_shareable, is_vague=True)
+    missing = DeviceTable(
+        ((drivers.NVIDIA_DRIVER, "", ""),) * lost,
+        (replace(facts, is_withdrawn=True),) * lost,
+        {key: cards.column(key)[:1] * lost for key in alike},
+    )
+    return joined([table, missing])
+
+
+def _may_have_more(table: DeviceTable, node: Node) -> bool:
+    """Its cards are being repartitioned, or NVIDIA's show and only another driver lists any."""
+    running = set(filter(drivers.serves_accelerators, (facts.driver for facts in table.facts)))
+    if not running:
+        return False
+    if any(vendor.name in node.unsized for vendor in VENDORS):
+        return True
+    is_heard = drivers.NVIDIA_DRIVER in running or NVIDIA in map(vendor_of, node.advertised)
+    return NVIDIA.product_label in node.labels and not is_heard
+
+
+def _sized(node: Node, table: DeviceTable) -> Node:
+    cards = [facts for facts in table.facts if drivers.serves_accelerators(facts.driver)]
+    healthy = sum(map(_is_healthy, cards))
+    return replace(
+        node,
+        sizes=node.sizes | {DRA_DEVICES: len(cards)} if cards else node.sizes,
+        advertised=node.advertised | {DRA_DEVICES: healthy},
+    )
+
+
+def _is_healthy(facts: Facts) -> bool:
+    return not (facts.is_withdrawn or facts.taints)
+
+
+def _with_name(node: Node, resource: str, want: Want) -> Node:
+    table = node.devices or DeviceTable()
+    chosen = selected(want, table) if table.facts else 0
+    devices = [facts for row, facts in enumerate(table.facts) if chosen >> row & 1]
+    is_boundless = table.extent is not Extent.WHOLE or any(each.is_shareable for each in devices)
+    if not (devices or is_boundless):
+        # Healing has already allowed for a vendor's own name, if the node's labels show it.
+        is_blank = DRA_DEVICES in node.unsized and DRA_DEVICES not in node.sizes
+        may_bring = is_blank and (Trait.DRA in node.traits or not vendor_of(resource))
+        return replace(node, unsized=node.unsized | {resource}) if may_bring else node
+
+    # Two classes may give the same name, and a plugin that is down may come back with more.
+    sizes, unsized = node.sizes.copy(), node.unsized
+    was_unsized = resource not in sizes and not unsized.isdisjoint((resource, class_of(resource)))
+    if served_by_class(resource) not in node.traits and (was_unsized or resource in sizes):
+        node = node.marked(listed_too(resource))
+    size = max(len(devices), sizes.pop(resource, 0))
+    if is_boundless or was_unsized:
+        unsized |= {resource}
+    else:
+        sizes[resource] = size
+    healthy = sum(map(_is_healthy, devices))
+    if table.extent is Extent.INCOMPLETE or any(d.is_shareable and _is_healthy(d) for d in devices):
+        healthy = _ANY_NUMBER
+    advertised = node.advertised | {resource: max(healthy, node.advertised.get(resource, 0))}
+    node = replace(node, sizes=sizes, unsized=unsized, advertised=advertised)
+    return node.marked(served_by_class(resource))

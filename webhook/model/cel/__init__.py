@@ -1,0 +1,1 @@
+"""Device selectors: what each clause reads, and what the CEL library makes of it."""

@@ -1,0 +1,186 @@
+"""A claim's fault and its repair, in words."""
+
+from webhook.fit.claim_faults import (
+    Fault,
+    NoCapacity,
+    NoMatch,
+    NoSuchKey,
+    Seen,
+    TooFew,
+    Unmatched,
+    Values,
+)
+from webhook.fit.claim_repair import MOST_VALUES, Change, Edit, nearest
+from webhook.fit.fit import Fit
+from webhook.inventory.dra.ask import Constraint, Test, Want
+from webhook.model.devices import ATTRIBUTES, Capacity, Key, Version, spelt
+from webhook.model.text import plural, series
+
+
+def field_of(fit: Fit, part: Want | Constraint, test: Test | None = None) -> str:
+    if isinstance(part, Want) and test and test.is_of_class:
+        return f"DeviceClass {part.option.device_class}, spec.selectors[{test.selector}]"
+    path = part.option.field if isinstance(part, Want) else part.match.field
+    path += f".selectors[{test.selector}]" if test else ""
+    ref = fit.claimed.refs[part.claim]
+    return path if fit.demand.is_claim_alone else f"{ref.kind} {ref.name}, {path}"
+
+
+def place_of(fit: Fit, fault: Fault) -> str:
+    match fault:
+        case NoMatch() | NoSuchKey():
+            return field_of(fit, fault.want, fault.test)
+        case NoCapacity() | TooFew():
+            return field_of(fit, fault.want)
+        case Unmatched():
+            return field_of(fit, fault.constraint)
+    if fit.demand.is_claim_alone:
+        return "spec.spec.devices.requests"
+    return f"{fit.demand.field}.resourceClaims"
+
+
+def message(fit: Fit, fault: Fault, *, is_everywhere: bool) -> str:
+    """`is_everywhere` says that the pod's other constraints rule out no node with devices."""
+    device = "no device" if is_everywhere else "no device on a node that the pod fits"
+    node = "no node" if is_everywhere else "no node that the pod fits"
+    match fault:
+        case NoMatch():
+            text = _no_match(fault, device) + _having(
+                fault.values, is_all=is_everywhere and not fault.is_with_others
+            )
+        case NoSuchKey():
+            text = f"{device} has the {_named(fault.key)}, which {_clause(fault)} reads"
+            text += _nearest(fault.key, fault.known)
+        case NoCapacity():
+            text = f"{device} can give {fault.asked} of {fault.name}"
+            text += _having(fault.values, is_all=is_everywhere)
+        case TooFew():
+            needs = f"{_request(fault.want)} needs {_devices(fault.want)}"
+            text = f"{needs}, but {node} has more than {fault.most}"
+        case Unmatched():
+            return _unmatched(fault, device, node)
+        case _:
+            needs = "the requests" if fit.demand.is_claim_alone else "the pod's claims"
+            if fault.is_beside_limits:
+                names = series(
+                    n for n in fit.needs if n in fit.inventory.devices.classes_by_resource
+                )
+                return f"{node} has the devices for {needs} beside those that its {names} takes"
+            if fault.least <= fault.most:
+                return f"{node} has the devices for all of {needs} at once"
+            needs += f" need {plural(fault.least, 'device')}"
+            return f"{needs}, but {node} has more than {fault.most} that they select"
+    is_one_of_several = "/" in fault.want.option.name
+    return (
+        f"no option of firstAvailable can be served; in the first, {text}"
+        if is_one_of_several
+        else text
+    )
+
+
+def _clause(fault: NoMatch | NoSuchKey) -> str:
+    short = fault.test.clause.short
+    return (
+        f"the class {fault.want.option.device_class}'s {short}" if fault.test.is_of_class else short
+    )
+
+
+def _no_match(fault: NoMatch, device: str) -> str:
+    if fault.is_malformed:
+        return f"{_clause(fault)} is an error: its literal is no quantity or version"
+    if not fault.is_with_others:
+        return f"{device} matches {_clause(fault)}"
+    earlier = fault.want.tests[: fault.want.tests.index(fault.test)]
+    others = series((test.clause.short for test in earlier if not test.is_of_class), limit=2)
+    return f"{device} with {others} matches {_clause(fault)}"
+
+
+def _having(values: Values, *, is_all: bool) -> str:
+    if not values.seen:
+        return ""
+    who = "the cluster has" if is_all else "those have"
+    if values.is_sample or len(values.seen) > MOST_VALUES:
+        return f"; {who} such values as {series(map(_value, values.seen[:2]))}"
+    return (
+        f"; {who} {series((f'{_value(each)} ({_spread(each)})' for each in values.seen), limit=4)}"
+    )
+
+
+def _value(seen: Seen) -> str:
+    return seen.value.text if isinstance(seen.value, Capacity | Version) else spelt(seen.value)
+
+
+def _spread(seen: Seen) -> str:
+    count = f"{seen.most}" if seen.fewest == seen.most else f"up to {seen.most}"
+    return f"{count} on 1 node" if seen.nodes == 1 else f"{count} on each of {seen.nodes:,} nodes"
+
+
+def _named(key: Key) -> str:
+    return f"{'attribute' if key[0] == ATTRIBUTES else 'capacity'} {key[1]}"
+
+
+def _nearest(key: Key, known: tuple[Key, ...]) -> str:
+    meant = nearest(key, known)
+    return f"; the nearest is the {_named(meant)}" if meant else ""
+
+
+def _request(want: Want) -> str:
+    return f"the request {want.option.name}" if want.option.name else "a request"
+
+
+def _devices(want: Want) -> str:
+    own = [test.clause.short for test in want.tests if not test.is_of_class]
+    which = f"with {series(own, limit=2)}" if own else f"of the class {want.option.device_class}"
+    return f"{plural(want.option.count, 'device')} {which}"
+
+
+def _unmatched(fault: Unmatched, device: str, node: str) -> str:
+    key = fault.constraint.key
+    if not fault.most:
+        text = f"{device} that is selected has the {_named(key)}, which matchAttribute names"
+        return text if key in fault.known else text + _nearest(key, fault.known)
+    return (
+        f"{node} has the devices asked for with the same {key[1]};"
+        f" the most that share one is {fault.most}"
+    )
+
+
+def fix(fit: Fit, fault: Fault, edits: list[Edit]) -> str:
+    if not edits:
+        return _advice(fault)
+    is_only = sum(len(each) for claim in fit.claimed.claims for each in claim.options) == 1
+    return " and ".join(
+        _step(edit) + ("" if is_only and isinstance(edit.part, Want) else _where(fit, edit))
+        for edit in edits
+    )
+
+
+def _step(edit: Edit) -> str:
+    return {
+        Change.REPLACE: f"replace {edit.old} with {edit.new}",
+        Change.REMOVE_CLAUSE: f"remove the clause {edit.old}",
+        Change.REMOVE_CAPACITY: f"remove the capacity {edit.old}",
+        Change.REMOVE_CONSTRAINT: f"remove the constraint on {edit.old}",
+        Change.REMOVE_REQUEST: "remove",
+        Change.LOWER_COUNT: f"claim {edit.new} or fewer",
+        Change.USE_CLASS: f"use the class {edit.new}",
+    }[edit.change]
+
+
+def _where(fit: Fit, edit: Edit) -> str:
+    part = edit.part
+    ref = fit.claimed.refs[part.claim]
+    claim = f" of {ref.name}" if len(fit.claimed.refs) > 1 else ""
+    if isinstance(part, Constraint):
+        return claim
+    if edit.change is Change.REMOVE_REQUEST:
+        return f" the request {part.option.request}".rstrip() + claim
+    return f" in {_request(part)}{claim}"
+
+
+def _advice(fault: Fault) -> str:
+    if isinstance(fault, NoMatch | NoSuchKey) and fault.test.is_of_class:
+        return "have the class or its driver corrected, or select nodes that have such devices"
+    if isinstance(fault, TooFew) and fault.most:
+        return f"claim no more than {fault.most}"
+    return "start from one of the requests that `kubectl gpu-preflight inventory` prints"
