@@ -23,7 +23,7 @@ e2e: .venv/.dev
 	$(BIN)/pytest -n 2 --dist loadfile tests/e2e
 
 oracle: .venv/.dev
-	ORACLE_PODS=5000 $(BIN)/pytest -s tests/e2e/test_oracle.py
+	ORACLE_PODS=5000 $(BIN)/pytest -s tests/e2e/test_oracle.py tests/e2e/test_scan.py
 	ORACLE_CLAIMS=1000 $(BIN)/pytest -s tests/e2e/test_dra_oracle.py
 
 bench: .venv/.dev

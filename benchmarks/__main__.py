@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 import click
 
-from benchmarks import churn, commands, dra, felt, fleet, stages, throughput
+from benchmarks import after_install, churn, commands, dra, felt, fleet, stages, throughput
 from benchmarks.measure import create_all, hardware
 from webhook.sandbox.control_plane import ControlPlane
 from webhook.sandbox.tools import KUBERNETES_VERSION
@@ -61,6 +61,9 @@ def main(parts: tuple[str, ...], nodes: int, seconds: int, minutes: float) -> No
                 felt.run(large)
             if "report" in wanted:
                 commands.report(large, nodes)
+                after_install.scan(large)
+                after_install.exporter(large)
+                after_install.distinct_pods(folder, nodes)
 
 
 main()

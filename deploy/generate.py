@@ -7,8 +7,9 @@ from pathlib import Path
 import yaml
 
 from deploy.helm import CHART, NAME, PINNED, render
+from deploy.roles import EXPORTER_READS, VIEWER_READS
 from deploy.signs import filters
-from webhook.cluster.access import READS
+from webhook.cluster.access import READS, Need
 from webhook.cluster.probe import PROBE_NAME
 from webhook.config import FIX_LABEL, MODE_LABEL
 from webhook.decode.base import Json
@@ -32,7 +33,9 @@ def tables() -> str:
         "modeLabel": MODE_LABEL,
         "fixLabel": FIX_LABEL,
         "probeName": PROBE_NAME,
-        "reads": _read_rules(),
+        "reads": _read_rules(READS),
+        "viewerReads": _read_rules(VIEWER_READS),
+        "exporterReads": _read_rules(EXPORTER_READS),
     }
     return _NOTICE + yaml.safe_dump(whole, sort_keys=False)
 
@@ -60,10 +63,10 @@ def _pod_specs() -> dict[str, list[str]]:
     return dict(places)
 
 
-def _read_rules() -> Json:
+def _read_rules(needs: tuple[Need, ...]) -> Json:
     """RBAC rules: those for the whole cluster, and those for one namespace."""
     rules: dict[tuple[str, str, str], Json] = {}
-    for need in READS:
+    for need in needs:
         new = {"apiGroups": [need.group], "resources": [], "verbs": list(need.verbs)}
         named = {"resourceNames": [need.name]} if need.name else {}
         rule = rules.setdefault((need.namespace, need.group, need.name), new | named)

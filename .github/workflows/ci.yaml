@@ -29,6 +29,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
+      - run: sudo apt-get update && sudo apt-get install -y --no-install-recommends prometheus
       - run: make test
 
   kind:

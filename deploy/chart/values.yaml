@@ -10,6 +10,9 @@ image:
 config: {}
 # Lets every authenticated user read it, so that `check` agrees with the webhook.
 publishConfig: true
+# Who may read nodes, pools, classes and queues, and so use the commands. They get no one's pods.
+# A group's name, or a subject: [students, {kind: ServiceAccount, name: ci, namespace: tools}]
+viewers: []
 
 webhook:
   # Ignore admits work while the webhook is down. Fail blocks accelerator work then.
@@ -71,6 +74,25 @@ serviceMonitor:
 alerts:
   enabled: false
   labels: {}
+# A ConfigMap for Grafana's dashboard sidecar.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+
+# Metrics of Pending pods and of devices. It lists every pod, under an account of its own.
+exporter:
+  enabled: false
+  port: 9464
+  # The rest between two readings of the cluster.
+  interval: 60s
+  resources:
+    requests:
+      cpu: 100m
+      memory: 192Mi
+    limits:
+      memory: 512Mi
+  podAnnotations: {}
 
 test:
   # Where `helm test` dry-runs its pod. It can't be an excluded namespace.

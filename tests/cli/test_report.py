@@ -8,6 +8,7 @@ from html.parser import HTMLParser
 import pytest
 
 from tests.diagnosis.scenes import of_deployment, pending, running, saved
+from tests.in_process import call
 from tests.notation import node, nodes, pod
 from tests.program import run
 
@@ -100,10 +101,16 @@ def test_json_has_an_entry_for_every_pod_of_the_namespace(busy):
         (["-n", "team", "pod/huge"], 1, "1 pod (1 L4)"),
         (["huge"], 2, "error: namespace default has no pod huge"),
         (["huge", "-A"], 2, "takes no POD"),
+        (["Deployment/train"], 1, "Deployment default/train is stuck: 3 pods Pending."),
+        (["sts/train"], 2, "the saved cluster holds no statefulsets.apps, and no pod of train"),
+        (["deplyoment/train"], 2, "not a judged kind; the nearest is deployment"),
+        (["deploy/"], 2, "expected POD or KIND/NAME"),
+        (["--listen", ":9464"], 2, "add -A"),
+        (["-A", "--listen", "9464"], 2, "--listen 9464: expected HOST:PORT"),
     ],
 )
 def test_the_exit_status_says_whether_anything_is_stuck(busy, arguments, status, phrase):
-    done = run("report", *arguments, "--cluster", busy)
+    done = call("report", *arguments, "--cluster", busy)
     assert (done.returncode, phrase in done.stdout + done.stderr) == (status, True)
 
 
@@ -148,3 +155,13 @@ def test_names_and_messages_stay_text_on_a_terminal(hostile, command):
     assert "alert(1)" in shown
     assert "\x07" not in shown
     assert "</script>\x1b" not in shown
+
+
+@pytest.mark.parametrize("command", ["report", "inventory"])
+def test_no_line_is_a_command_to_a_ci_runner_however_it_wraps(tmp_path, command):
+    text = "::error::forged ##[error]forged ##vso[task.complete] " * 6
+    scene = [node(gpu=1, model=text), running(1), pending(1, said=text)]
+    shown = call(command, "--cluster", saved(tmp_path, scene)).stdout
+    assert "\\x3a:error::forged" in shown
+    assert [line for line in shown.splitlines() if line.lstrip().startswith("::")] == []
+    assert "##" not in shown

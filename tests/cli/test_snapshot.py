@@ -5,9 +5,13 @@ import pytest
 import yaml
 
 from tests import notation as n
-from tests.diagnosis.scenes import event, kueue_workload, pending, running, saved
+from tests.diagnosis.scenes import event, kueue_workload, owned, pending, running, saved
+from tests.in_process import call
+from tests.kinds import EVERY, OWN_KIND
 from tests.program import run
 from webhook.config import Config
+from webhook.decode.base import type_of
+from webhook.decode.existing import decode_existing
 from webhook.files.saved import SavedCluster
 from webhook.inventory.loading import load_inventory
 from webhook.watched import SOURCES
@@ -105,3 +109,66 @@ def test_a_failure_leaves_the_earlier_snapshot_alone(tmp_path, source):
     earlier = tmp_path / "snapshot.json"
     earlier.write_text("earlier")
     assert (run("snapshot", earlier, *source).returncode, earlier.read_text()) == (2, "earlier")
+
+
+def with_secrets(value):
+    """In every place where a secret could be, and that nothing reads."""
+    if isinstance(value, list):
+        return [with_secrets(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    extra = {}
+    if "image" in value:
+        extra = {"env": [{"name": "TOKEN", "value": SECRET}], "args": [SECRET]}
+    elif "spec" in value:
+        extra = {"spec": with_secrets(value["spec"]) | {"entrypoint": SECRET}}
+    return {key: with_secrets(item) for key, item in value.items()} | extra
+
+
+def test_every_judged_kind_is_saved_with_its_meaning_and_without_its_secrets(tmp_path):
+    objects = [
+        n.changed(make(2), "metadata.name", f"w{i}") for i, make in enumerate(EVERY.values())
+    ]
+    secretive = [n.changed(with_secrets(each), "metadata.annotations", APPLIED) for each in objects]
+    malformed = n.changed(with_secrets(n.job(1, name="bad")), "spec.parallelism", {"a": SECRET})
+    (tmp_path / "config.json").write_text(json.dumps({"kinds": [OWN_KIND]}))
+    cluster, path = saved(tmp_path, n.node(gpu=8), secretive, malformed), tmp_path / "snapshot.json"
+    call("snapshot", path, "--cluster", cluster, "--config", tmp_path / "config.json")
+    assert SECRET not in path.read_text()
+    items = {item["metadata"]["name"]: item for item in json.loads(path.read_text())["items"]}
+    assert len(items) == len(objects) + 2
+    kinds = n.cluster(kinds=[OWN_KIND]).config.judged_kinds
+    for each in map(with_secrets, objects):
+        kind = kinds[type_of(each)]
+        assert decode_existing(items[each["metadata"]["name"]], kind, kinds) == decode_existing(
+            each, kind, kinds
+        )
+
+
+def test_a_healthy_workload_that_is_saved_for_scan_is_not_stuck_in_the_report(tmp_path):
+    active = n.job(1, labels=n.QUEUED, spec={"suspend": True}) | {"status": {"active": 1}}
+    started = n.volcano_job((1, n.template(1))) | {"status": {"state": {"phase": "Running"}}}
+    path = snapshot_of(tmp_path, n.node(gpu=8), running(1), active, started)
+    assert call("report", "--cluster", path).returncode == 0
+
+
+def test_what_a_terminal_or_a_runner_would_act_on_is_escaped_and_survives(tmp_path):
+    text = "\x9b31m\u202eevil\x7f ##[error]"
+    printed = call("snapshot", "--cluster", saved(tmp_path, n.node(gpu=1, model=text))).stdout
+    assert printed.isascii()
+    assert printed.replace("\n", "").isprintable()
+    assert "##[" not in printed
+    assert json.loads(printed)["items"][0]["metadata"]["labels"]["accelerator"] == text
+
+
+def test_an_object_that_needs_its_args_to_be_understood_is_withheld_and_scan_says_so(tmp_path):
+    kind = {"group": "example.com", "kind": "Run", "pods": [{"template": "spec.args.pod"}]}
+    (tmp_path / "config.json").write_text(json.dumps({"kinds": [kind]}))
+    run_ = n.obj("example.com/v1", "Run", spec={"args": {"pod": n.template(1, model=SECRET)}})
+    pod = owned(running(16), "Run", "train", "example.com/v1")
+    cluster, path = saved(tmp_path, n.node(gpu=8), run_, pod), tmp_path / "snapshot.json"
+    call("snapshot", path, "--cluster", cluster, "--config", tmp_path / "config.json")
+    assert SECRET not in path.read_text()
+    found = json.loads(call("scan", "-o", "json", "--cluster", path).stdout)
+    assert [(r["kind"], r["through"]) for r in found["results"]] == [("Run", "Pod/holder")]
+    assert "only the pods of Run default/train" in found["notes"][-1]

@@ -1,5 +1,6 @@
 """What real Helm renders from the chart."""
 
+import json
 import re
 from functools import cache
 
@@ -9,16 +10,22 @@ from prometheus_client import generate_latest
 
 from deploy.generate import FILES, ROOT
 from deploy.helm import CHART, NAME, helm, render
+from deploy.roles import is_for_viewers
 from webhook import __version__
 from webhook.cluster.access import EVENTS, READS, certificate_needs
 from webhook.cluster.watch import Watcher
 from webhook.config import Config
+from webhook.decode.base import Object
+from webhook.decode.sources import Source
+from webhook.diagnosis.activity import ACTIVITY_SOURCES
 from webhook.files.settings import config_from_text
 from webhook.model.registration import validating_rules
 from webhook.server.metrics import Metrics
 from webhook.server.output import LineWriter
+from webhook.watched import POOL_SOURCES, SOURCES
 
 EVERYTHING = {key: {"enabled": True} for key in ("networkPolicy", "serviceMonitor", "alerts")}
+EXTRAS = {"exporter": {"enabled": True}, "dashboard": {"enabled": True}, "viewers": ["students"]}
 
 
 def objects(**values):
@@ -26,6 +33,11 @@ def objects(**values):
 
 
 defaults = cache(objects)
+
+
+@cache
+def extras():
+    return objects(**EVERYTHING, **EXTRAS)
 
 
 def one(kind, among=None):
@@ -42,8 +54,8 @@ def pod_spec(among=None):
     return one("Deployment", among)["spec"]["template"]["spec"]
 
 
-def granted(among):
-    """What the webhook's account may do, as (verb, group, resource, namespace, name)."""
+def granted(among, who=NAME):
+    """What the webhook's account, or another subject, may do, as (verb, group, resource, namespace, name)."""
 
     def key(kind, name, of):
         return kind, name, of["metadata"].get("namespace", "")
@@ -52,7 +64,7 @@ def granted(among):
     return {
         (verb, group, resource, binding["metadata"].get("namespace", ""), name)
         for binding in among
-        if any(subject["name"] == NAME for subject in binding.get("subjects", ()))
+        if any(subject["name"] == who for subject in binding.get("subjects", ()))
         for rule in roles[key(binding["roleRef"]["kind"], binding["roleRef"]["name"], binding)]
         for verb in rule["verbs"]
         for group in rule["apiGroups"]
@@ -71,7 +83,7 @@ def test_generated_files_have_not_drifted(file):
 
 
 def test_the_chart_passes_lint_and_has_the_programs_version():
-    assert helm("lint", "--strict", CHART, values=EVERYTHING).returncode == 0
+    assert helm("lint", "--strict", CHART, values=EVERYTHING | EXTRAS).returncode == 0
     assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == __version__
 
 
@@ -163,6 +175,8 @@ def test_the_port_the_host_network_and_a_client_ca_reach_the_pod():
         ({"replica": 3}, "replica"),
         ({"webhook": {"failurePolicy": "Deny"}}, "failurePolicy"),
         ({"config": {"mode": "strict"}}, "mode"),
+        ({"viewers": [{"kind": "ServiceAccount", "name": "ci"}]}, "namespace"),
+        ({"exporter": {"interval": "0s"}}, "interval"),
         ({"hostNetwork": True}, "10250 is the kubelet's"),
         ({"certificates": {"mode": "secret", "caBundle": "a"}}, "needs certificates.secretName"),
         ({"certificates": {"mode": "secret", "secretName": "a"}}, "needs certificates.caBundle"),
@@ -185,3 +199,68 @@ def test_alerts_read_only_metrics_that_exist_and_both_are_documented():
             assert re.search(rf"^{name}\b", exported, re.MULTILINE), name
     for name in re.findall(r"# TYPE gpu_preflight_(\w+)", exported):
         assert name.endswith("_created") or f"`{name}" in page
+
+
+def test_the_exporter_only_lists_and_the_webhook_gains_nothing_by_it():
+    assert granted(extras()) == granted(defaults())
+    assert "pods" not in {resource for _, _, resource, _, _ in granted(extras())}
+    assert granted(extras(), f"{NAME}-exporter") == {
+        ("list", s.group, s.plural, *(s.only or ("", ""))) for s in (*SOURCES, *ACTIVITY_SOURCES)
+    }
+
+
+def test_viewers_read_nodes_pools_classes_and_queues_and_nobodys_work():
+    rights = granted(extras(), "students")
+    assert {verb for verb, *_ in rights} == {"get", "list", "watch"}
+    whole = {resource for _, _, resource, _, name in rights if not name}
+    assert whole >= {"nodes", "deviceclasses", "localqueues", *(s.plural for s in POOL_SOURCES)}
+    assert whole.isdisjoint({"configmaps", "resourceclaims", *(s.plural for s in ACTIVITY_SOURCES)})
+    assert granted(defaults(), "students") == set()
+
+
+@pytest.mark.parametrize(
+    ("group", "kind", "namespaced", "is_shown"),
+    [
+        ("", "PersistentVolume", False, False),
+        ("", "PersistentVolumeClaim", True, False),
+        ("example.com", "Runtime", True, False),
+        ("example.com", "TeamQueue", True, True),
+        ("storage.k8s.io", "StorageClass", False, True),
+    ],
+)
+def test_a_newly_watched_kind_reaches_viewers_only_if_it_is_nobodys_work(
+    group, kind, namespaced, is_shown
+):
+    assert is_for_viewers(Source(group, kind, "things", Object, id, namespaced)) == is_shown
+
+
+def test_each_service_selects_its_own_pods_and_prometheus_keeps_the_pods_namespaces():
+    def each(kind):
+        return {o["metadata"]["name"]: o for o in extras() if o["kind"] == kind}
+
+    monitor = one("ServiceMonitor", extras())["spec"]
+    endpoints = {endpoint["port"]: endpoint for endpoint in monitor["endpoints"]}
+    for name, service in each("Service").items():
+        selected = [
+            other
+            for other, made in each("Deployment").items()
+            if service["spec"]["selector"].items()
+            <= made["spec"]["template"]["metadata"]["labels"].items()
+        ]
+        assert selected == [name]
+        assert (
+            each("NetworkPolicy")[name]["spec"]["podSelector"]["matchLabels"]
+            == service["spec"]["selector"]
+        )
+        assert monitor["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+        assert service["spec"]["ports"][0]["name"] in endpoints
+    assert endpoints["metrics"]["honorLabels"]
+
+
+def test_the_exporters_alerts_and_the_dashboard_arrive_whole():
+    files = [CHART / "files" / name for name in ("alerts.yaml", "exporter-alerts.yaml")]
+    groups = [group for file in files for group in yaml.safe_load(file.read_text())["groups"]]
+    assert one("PrometheusRule", extras())["spec"]["groups"] == groups
+    (board,) = [o for o in extras() if o["metadata"].get("labels", {}).get("grafana_dashboard")]
+    written = json.loads((CHART / "files/dashboard.json").read_text())
+    assert json.loads(board["data"]["gpu-preflight.json"]) == written

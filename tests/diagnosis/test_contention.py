@@ -1,10 +1,34 @@
+import random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.diagnosis.scenes import ago, diagnose, of_deployment, of_job, pending, reported, running
-from tests.notation import GKE_POOL, GPU, TPU, changed, node, nodes, shape, tpu_hosts
+from tests.diagnosis.scenes import (
+    ago,
+    diagnose,
+    of_deployment,
+    of_job,
+    pending,
+    reported,
+    running,
+    survey,
+)
+from tests.notation import (
+    GKE_POOL,
+    GPU,
+    TPU,
+    changed,
+    expression,
+    node,
+    nodes,
+    required,
+    shape,
+    tpu_hosts,
+)
+from webhook.diagnosis.occupancy import Occupancy
 from webhook.diagnosis.pending.contention import MOST_HOLDERS
+from webhook.diagnosis.pending.holders import holders
 from webhook.diagnosis.pending.results import Holder
 
 
@@ -134,3 +158,54 @@ def test_a_rollout_whose_old_pod_is_stopping_is_not_deadlocked():
 def test_idle_devices_behind_a_taint_are_pointed_out():
     answer = diagnose([node(gpu=1), node("t", gpu=1, taints=["team=a"])], running(1), pending(1))
     assert answer.fix.endswith("or tolerate team=a:NoSchedule, where there is room now")
+
+
+def test_holders_are_the_same_whichever_nodes_were_asked_about_before():
+    rng = random.Random(1)
+    held = [
+        of_deployment(
+            running(rng.randint(1, 3), name=f"p{i}", on=f"gpu-{i % 40}", age=i, priority=i % 7),
+            f"w{rng.randrange(30)}",
+        )
+        for i in range(80)
+    ]
+    looked, among = survey(nodes(40, gpu=8), held), 2**40 - 1
+    for _ in range(100):
+        among ^= rng.choice((1 << rng.randrange(40), 1 << rng.randrange(40), rng.getrandbits(40)))
+        by_name = {}
+        for each in looked.occupancy.on(among):
+            by_name.setdefault(each.workload.name, []).append(each)
+        expected = sorted(
+            (
+                -sum(p.resources[GPU] for p in pods),
+                name,
+                len(pods),
+                looked.age(min(p.created for p in pods)),
+                max(p.priority for p in pods),
+            )
+            for name, pods in by_name.items()
+        )
+        largest, more = holders(looked, GPU, among, 5)
+        assert [(-h.count, h.name, h.pods, h.age_seconds, h.priority) for h in largest] == expected[
+            :5
+        ]
+        assert more == len(expected[5:])
+
+
+def test_pods_that_each_avoid_another_host_cost_no_more_than_the_cluster(monkeypatch):
+    visits, on_node = [], Occupancy.on_node
+    monkeypatch.setattr(Occupancy, "on_node", lambda *a: visits.append(a) or on_node(*a))
+
+    def work(count):
+        scene = []
+        for i in range(count):
+            model, group = f"m{i % 3}", {"scheduling.x-k8s.io/pod-group": f"g{i}"}
+            avoiding = required([expression("kubernetes.io/hostname", "NotIn", f"n{i}")])
+            scene.append(node(f"n{i}", gpu=1, model=model))
+            scene.append(running(1, name=f"h{i}", on=f"n{i}"))
+            scene.append(pending(1, name=f"p{i}", model=model, affinity=avoiding, labels=group))
+        visits.clear()
+        assert {each.answer.layer for each in reported(scene).pods} == {"L3"}
+        return len(visits)
+
+    assert work(300) <= 11 * work(30)

@@ -216,7 +216,8 @@ def test_the_api_server_accepts_every_option(plane):
         ],
     )
     values = {
-        **{key: {"enabled": True} for key in ("serviceMonitor", "alerts")},
+        **{key: {"enabled": True} for key in ("serviceMonitor", "alerts", "exporter", "dashboard")},
+        "viewers": ["students", {"kind": "ServiceAccount", "name": "ci", "namespace": "tools"}],
         "networkPolicy": {"enabled": True, "from": [{"ipBlock": {"cidr": "10.0.0.0/28"}}]},
         "certificates": {"mode": "cert-manager"},
         "hostNetwork": True,

@@ -8,11 +8,23 @@ from importlib import import_module
 import click
 
 from webhook import __version__
+from webhook.cli.output.stderr import complain
 from webhook.model.errors import UserError
 from webhook.model.text import printable
 
 # Each is a module of `commands` with a `command`.
-COMMANDS = ("check", "report", "inventory", "snapshot", "audit", "doctor", "serve", "certs", "demo")
+COMMANDS = (
+    "check",
+    "scan",
+    "report",
+    "inventory",
+    "snapshot",
+    "audit",
+    "doctor",
+    "serve",
+    "certs",
+    "demo",
+)
 
 
 class _Commands(click.Group):
@@ -49,11 +61,11 @@ def main() -> None:
     try:
         cli(prog_name="kubectl gpu-preflight" if is_plugin else "gpu-preflight")
     except UserError as error:
-        click.echo(f"error: {printable(str(error))}".replace("##[", "# #["), err=True)
+        complain(f"error: {error}")
         sys.exit(2)
     except Exception as error:
         if os.environ.get("GPU_PREFLIGHT_DEBUG"):
             raise
-        cause = printable(f"{type(error).__name__}: {error}")
-        click.echo(f"internal error: {cause} (GPU_PREFLIGHT_DEBUG=1 shows where)", err=True)
+        cause = printable(f"{type(error).__name__}: {error}", 1000)
+        complain(f"internal error: {cause} (GPU_PREFLIGHT_DEBUG=1 shows where)")
         sys.exit(2)

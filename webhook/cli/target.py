@@ -1,20 +1,25 @@
 """Which cluster and configuration a command works on, and the options that say so."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
-from msgspec import Struct
+from msgspec import Raw, Struct
 
+from webhook.cli.output.progress import with_progress, without_progress
+from webhook.cli.output.stderr import complain
 from webhook.config import Config, parse_config
+from webhook.decode.base import Json
+from webhook.decode.sources import Source
 from webhook.files.documents import FileError
 from webhook.files.saved import SavedCluster
 from webhook.files.settings import read_config
 from webhook.inventory.loading import Reader
-from webhook.model.errors import BadInputError
-from webhook.model.text import duration, printable
+from webhook.model.errors import BadInputError, ForbiddenError
+from webhook.model.text import duration
 from webhook.rules import RULES
+from webhook.watched import NODES
 
 if TYPE_CHECKING:
     from webhook.cluster.api import Api
@@ -51,6 +56,34 @@ class Target(Struct, frozen=True):
     now: datetime  # a snapshot's own time, so that ages are as they were
     api: "Api | None" = None  # None for a saved cluster
 
+    @property
+    def saved(self) -> SavedCluster | None:
+        reader = without_progress(self.reader)
+        return reader if isinstance(reader, SavedCluster) else None
+
+
+class NodesForbiddenError(ForbiddenError):
+    """Many users have one namespace and no more."""
+
+
+class _Live:
+    def __init__(self, api: "Api") -> None:
+        self._api = api
+
+    def objects(self, source: Source[Any], namespace: str = "") -> Iterator[Raw | Json]:
+        from webhook.cli.read_ahead import read_ahead
+
+        try:
+            yield from read_ahead(self._api.objects(source, namespace))
+        except ForbiddenError as error:
+            if source is not NODES:
+                raise
+            raise NodesForbiddenError(
+                f"{error}; ask your operator to add your group to `viewers` in the gpu-preflight"
+                " chart. Until then, `kubectl apply --dry-run=server -f FILE` gets the webhook's"
+                " verdict on a manifest"
+            ) from None
+
 
 def open_target(
     kubeconfig: str | None = None,
@@ -70,11 +103,12 @@ def open_target(
     if config is None and (installed := installed_config(api)):
         config, origin = installed
         note(f"using the webhook's configuration from {origin}")
-    return Target(api, config or Config(), api.namespace, datetime.now(UTC), api)
+    reader = with_progress(_Live(api))
+    return Target(reader, config or Config(), api.namespace, datetime.now(UTC), api)
 
 
 def note(text: str) -> None:
-    click.echo(f"note: {printable(text)}".replace("##[", "# #["), err=True)
+    complain(f"note: {text}")
 
 
 def _saved(saved: SavedCluster, config: Config | None) -> Target:
@@ -87,4 +121,4 @@ def _saved(saved: SavedCluster, config: Config | None) -> Target:
             raise FileError(saved.name, None, f"a damaged snapshot: {error}") from None
     if (age := (now - taken).total_seconds()) > _OLD_SNAPSHOT_SECONDS:
         note(f"the snapshot {saved.name} is {duration(age)} old")
-    return Target(saved, config or Config(), "default", taken)
+    return Target(with_progress(saved), config or Config(), "default", taken)

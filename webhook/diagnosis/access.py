@@ -3,9 +3,13 @@
 from collections.abc import Iterator
 from typing import Any, Protocol, TypeVar
 
-from webhook.decode.sources import Source
+from msgspec import Raw
+
+from webhook.decode.base import Json
+from webhook.decode.sources import NAMESPACES, Source
 from webhook.inventory.loading import Reader, record_of
-from webhook.model.errors import ForbiddenError, NotCapturedError
+from webhook.inventory.view import Inventory
+from webhook.model.errors import ForbiddenError, NotCapturedError, UserError
 from webhook.model.records import Malformed
 
 
@@ -25,25 +29,37 @@ class Access:
         # Why what was read of a source is not all that was asked for.
         self.gaps: dict[Source[Any], str] = {}
         self.refused: set[Source[Any]] = set()  # nothing at all could be read
+        self.narrowed: dict[Source[Any], str] = {}  # to this namespace
+        self.uncaptured: set[Source[Any]] = set()  # the saved cluster doesn't hold it
 
     def read(self, source: Source[R], namespace: str = "") -> Iterator[R]:
+        for item in self.items(source, namespace):
+            key, record = record_of(source, item)
+            if isinstance(record, Malformed):
+                self.gaps.setdefault(source, f"{source.kind} {key} can't be read: {record.cause}")
+            elif record and (namespace or self.narrowed.get(source, "")) in ("", record.namespace):
+                yield record
+
+    def items(self, source: Source[Any], namespace: str = "") -> Iterator[Raw | Json]:
+        """Undecoded. A saved cluster gives other namespaces' too."""
         try:
-            yield from self._records(source, namespace)
+            yield from self.reader.objects(source, namespace)
         except NotCapturedError:
-            return
+            self.uncaptured.add(source)
         except ForbiddenError as error:
             if namespace:
                 self.gaps.setdefault(source, f"{error} in namespace {namespace}")
                 self.refused.add(source)
                 return
-            yield from self.read(source, self.home)
+            self.narrowed[source] = self.home
+            yield from self.items(source, self.home)
             if source not in self.refused:
                 self.gaps[source] = f"{source.name} can be read only in namespace {self.home}"
 
-    def _records(self, source: Source[R], namespace: str) -> Iterator[R]:
-        for item in self.reader.objects(source, namespace):
-            key, record = record_of(source, item)
-            if isinstance(record, Malformed):
-                self.gaps.setdefault(source, f"{source.kind} {key} can't be read: {record.cause}")
-            elif record and namespace in ("", record.namespace):
-                yield record
+
+def require_namespace(inventory: Inventory, namespace: str) -> None:
+    """A misspelt namespace would otherwise look like a healthy one."""
+    namespaces = inventory.state.all(NAMESPACES)
+    # Every cluster has kube-system, so without it the list of namespaces is partial.
+    if namespace and "kube-system" in namespaces and namespace not in namespaces:
+        raise UserError(f"there is no namespace {namespace}")

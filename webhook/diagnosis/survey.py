@@ -14,11 +14,25 @@ from webhook.diagnosis.access import Access, R
 from webhook.diagnosis.activity import EVENTS
 from webhook.diagnosis.occupancy import Occupancy
 from webhook.diagnosis.top_owners import under_top_owners
+from webhook.inventory.builder import Builder
 from webhook.inventory.loading import Reader, load_inventory
+from webhook.inventory.view import Inventory
 from webhook.model.activity import Event, Pod, QueueEntry
 from webhook.model.workload import Owner
+from webhook.watched import NODES
 
 T = TypeVar("T")
+
+
+def unsparing(config: Config) -> Config:
+    """What the webhook lets through can be just as impossible, so nothing is exempt here."""
+    return replace(config, exempt=Exempt(namespaces=()), allow_skip=False, rules={})
+
+
+def _blank(config: Config, reason: str) -> Inventory:
+    builder = Builder(config)
+    builder.set_unreadable(NODES, reason)
+    return builder.build()
 
 
 class Survey:
@@ -31,28 +45,36 @@ class Survey:
         namespace: str = "",
         home: str = "default",
         pod: str = "",
+        no_nodes: str = "",
     ) -> None:
-        """Looks at one pod, one namespace or all; pods anywhere may hold what those need."""
-        # What the webhook lets through can be just as impossible, so nothing is exempt here.
-        config = replace(config, exempt=Exempt(namespaces=()), allow_skip=False, rules={})
+        """Looks at one pod, one namespace or all; pods anywhere may hold what those need.
+
+        `no_nodes` is why nodes can't be read, for a survey that has to do without them.
+        """
+        config = unsparing(config)
+        self.no_nodes = no_nodes
         self.now = now
         self.namespace = namespace
-        self.inventory = load_inventory(reader, config)
+        self.inventory = _blank(config, no_nodes) if no_nodes else load_inventory(reader, config)
         self.access = Access(reader, namespace or home)
         self.occupancy = Occupancy(self.inventory)
         self.waiting: list[Pod] = []  # in every namespace
+        self.own_pods: list[Pod] = []  # the namespace's, where a name is looked for
         self.named: Pod | None = None
         self._remembered: dict[Hashable, Any] = {}
-        for each in under_top_owners(self.access.read(activity.PODS), self.access):
+        pods = self.access.read(activity.PODS, namespace if no_nodes else "")
+        for each in under_top_owners(pods, self.access):
             self.occupancy.add(each)
             if self._is_waiting(each):
                 self.waiting.append(each)
-            if each.name == pod and each.namespace == namespace:
-                self.named = each
+            if pod and each.namespace == namespace:
+                self.own_pods.append(each)
+                if each.name == pod:
+                    self.named = each
 
     @property
     def sees_every_pod(self) -> bool:
-        return activity.PODS not in self.access.gaps
+        return not self.no_nodes and activity.PODS not in self.access.gaps
 
     def age(self, since: float | None) -> int | None:
         return None if since is None else max(int(self.now.timestamp() - since), 0)
@@ -69,17 +91,24 @@ class Survey:
         where = self.namespace if namespace is None else namespace
         return self.once((source, where), lambda: list(self.access.read(source, where)))
 
-    def events(self, kind: str, namespace: str, name: str, since: float | None) -> list[Event]:
+    def events(
+        self,
+        kind: str,
+        namespace: str,
+        name: str,
+        since: float | None,
+        source: Source[Event] = EVENTS,
+    ) -> list[Event]:
         """Oldest first. Those from before `since` were about an earlier object of that name."""
         where = namespace if self.namespace else ""
 
         def by_object() -> dict[tuple[str, str, str], list[Event]]:
             found = defaultdict(list)
-            for event in sorted(self.all(EVENTS, where), key=lambda event: event.time):
+            for event in sorted(self.all(source, where), key=lambda event: event.time):
                 found[event.kind, event.namespace, event.name].append(event)
             return found
 
-        events = self.once(("events", where), by_object).get((kind, namespace, name), ())
+        events = self.once(("events", source, where), by_object).get((kind, namespace, name), ())
         return [event for event in events if event.time >= (since or 0)]
 
     def queue_entry(
@@ -98,5 +127,5 @@ class Survey:
         """Pending for a reason: a pod that has its node and is merely starting is not."""
         if pod.waiting is None or pod.deleted is not None:
             return False
-        is_lost = not (pod.waiting.is_scheduled or self.occupancy.knows(pod.node))
+        is_lost = not (pod.waiting.is_scheduled or self.no_nodes or self.occupancy.knows(pod.node))
         return not pod.node or is_lost or bool(pod.trouble)

@@ -1,7 +1,10 @@
 """Writing a cluster to one file. An object keeps only its source's shape, so no env or args."""
 
+import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from functools import partial, reduce
 from typing import Any
 
 import msgspec
@@ -9,12 +12,60 @@ from msgspec import Raw
 
 from webhook.config import Config
 from webhook.decode.base import Json
+from webhook.decode.existing import WITHHELD, decode_existing, source_of
 from webhook.decode.sources import Source
+from webhook.decode.workload import POD
 from webhook.diagnosis.activity import ACTIVITY_SOURCES
+from webhook.diagnosis.scan.workloads import scanned_kinds
+from webhook.files.pruning import Pruner
 from webhook.files.saved import FORMAT_VERSION, SNAPSHOT_API_VERSION, SNAPSHOT_KIND, Header
-from webhook.inventory.loading import Reader, shaped
+from webhook.inventory.loading import Reader, record_of, shaped
 from webhook.model.errors import BadInputError, ForbiddenError, NotCapturedError
+from webhook.model.inert import inert_json
+from webhook.model.kinds import Kind
 from webhook.watched import NODES, SOURCES
+
+
+class _Listing:
+    """One kind. Several sources may read it, and an object is saved once, for them all."""
+
+    def __init__(self) -> None:
+        self.sources: list[Source[Any]] = []
+        self._judged: Source[Any] | None = None
+        self._pruner: Pruner | None = None
+
+    def add_judged(self, kind: Kind, config: Config) -> None:
+        self._judged = source_of(kind)
+        self.sources.append(self._judged)
+        if kind.key != POD:  # The report's shape of a pod has all that is judged.
+            self._pruner = Pruner(partial(_meaning, kind=kind, config=config))
+
+    def kept(self, item: Raw | Json) -> Json | None:
+        """None for an object that no command would look at."""
+        prefixes = tuple(prefix for source in self.sources for prefix in source.annotations)
+        # Every source will read what is saved, so each must find its fields there.
+        readings = [_read(source, item) for source in self.sources if source is not self._judged]
+        if not (self._pruner or any(matters for _, matters in readings)):
+            return None
+        parts = [fields for fields, _ in readings]
+        if self._pruner:
+            whole = msgspec.json.decode(item if isinstance(item, Raw) else _encoded(item))
+            _drop_unread_metadata(whole, prefixes)
+            parts.append(self._pruner.prune(whole) or _withheld(whole))
+        plain = reduce(_merged, parts)
+        _drop_unread_metadata(plain, prefixes)
+        # Readers go by group and kind, whichever version the server spoke.
+        first = self.sources[0]
+        return {"apiVersion": f"{first.group}/v1".lstrip("/"), "kind": first.kind, **plain}
+
+
+def _listings(config: Config) -> list[_Listing]:
+    found: dict[tuple[str, str, object], _Listing] = defaultdict(_Listing)
+    for source in (*SOURCES, *ACTIVITY_SOURCES):
+        found[source.group, source.kind, source.only].sources.append(source)
+    for kind in scanned_kinds(config):
+        found[kind.group, kind.kind, None].add_judged(kind, config)
+    return list(found.values())
 
 
 class Snapshot:
@@ -30,9 +81,9 @@ class Snapshot:
     def write(self, write: Callable[[bytes], object], config: Config, time: datetime) -> None:
         """One object a line, as they arrive. The header goes last: only then is it known."""
         write(b'{"items":[')
-        for source in (*SOURCES, *ACTIVITY_SOURCES):
-            for obj in self._readable(source):
-                write((b",\n" if self.count else b"\n") + msgspec.json.encode(obj))
+        for listing in _listings(config):
+            for obj in self._readable(listing):
+                write((b",\n" if self.count else b"\n") + _encoded(obj))
                 self.count += 1
         header = Header(
             SNAPSHOT_API_VERSION,
@@ -44,40 +95,67 @@ class Snapshot:
             self.partial,
             tuple(self._captured),
         )
-        write(b"\n],\n" + msgspec.json.encode(header).removeprefix(b"{") + b"\n")
+        write(b"\n],\n" + _encoded(msgspec.to_builtins(header)).removeprefix(b"{") + b"\n")
 
-    def _readable(self, source: Source[Any], namespace: str = "") -> Iterator[Json]:
+    def _readable(self, listing: _Listing, namespace: str = "") -> Iterator[Json]:
+        source = listing.sources[0]
+        names = dict.fromkeys(each.name for each in listing.sources)
         try:
-            yield from filter(
-                None, (_kept(source, i) for i in self._reader.objects(source, namespace))
-            )
+            yield from filter(None, map(listing.kept, self._reader.objects(source, namespace)))
             if namespace:
-                self.partial[source.name] = namespace
-            self._captured.append(source.name)
+                self.partial |= dict.fromkeys(names, namespace)
+            self._captured += names
         except NotCapturedError:
             return
         except ForbiddenError as error:
             if source is NODES:
                 raise
-            self.unreadable[source.name] = str(error)
-            if not namespace and source in ACTIVITY_SOURCES:
-                yield from self._readable(source, self._namespace)
+            self.unreadable |= dict.fromkeys(names, str(error))
+            if not namespace and any(each not in SOURCES for each in listing.sources):
+                yield from self._readable(listing, self._namespace)
 
 
-def _kept(source: Source[Any], item: Raw | Json) -> Json | None:
-    """None for an object that no command would look at."""
+def _encoded(value: object) -> bytes:
+    # Unlike msgspec, json escapes all that a terminal could act on.
+    return inert_json(json.dumps(value, separators=(",", ":"))).encode()
+
+
+def _meaning(obj: Json, kind: Kind, config: Config) -> object:
+    """What `scan` makes of the object. One that is malformed is kept with its fault and name."""
+    try:
+        return decode_existing(obj, kind, config.judged_kinds)
+    except BadInputError as error:
+        return record_of(source_of(kind), obj), str(error)
+
+
+def _withheld(obj: Json) -> Json:
+    """Enough for its pods to be listed under its name."""
+    kept = {"name", "namespace", "ownerReferences"}
+    metadata = {key: value for key, value in obj.get("metadata", {}).items() if key in kept}
+    return {
+        "metadata": metadata | {"annotations": {WITHHELD: "its env or args bear on the verdict"}}
+    }
+
+
+def _read(source: Source[Any], item: Raw | Json) -> tuple[Json, bool]:
+    """The fields that the source reads, and whether the object matters to it."""
     try:
         obj = shaped(source, item)
-        if source.decode(obj) is None:
-            return None
-        plain = msgspec.to_builtins(obj)
+        return msgspec.to_builtins(obj), source.decode(obj) is not None
     except BadInputError:
         # It is kept with its fault, so that it is the same doubt as in the cluster.
         whole = msgspec.json.decode(item) if isinstance(item, Raw) else item
-        plain = _pruned(whole, msgspec.inspect.type_info(source.shape))
-    _drop_unread_metadata(plain, source.annotations)
-    # Readers go by group and kind, whichever version the server spoke.
-    return {"apiVersion": f"{source.group}/v1".lstrip("/"), "kind": source.kind, **plain}
+        return _pruned(whole, msgspec.inspect.type_info(source.shape)), True
+
+
+def _merged(one: Any, other: Any) -> Any:
+    """Two selections of one object's fields, together."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        both = {key: _merged(one[key], other[key]) for key in one.keys() & other.keys()}
+        return one | other | both
+    if isinstance(one, list | tuple) and isinstance(other, list | tuple) and len(one) == len(other):
+        return list(map(_merged, one, other))
+    return other
 
 
 def _drop_unread_metadata(value: object, prefixes: tuple[str, ...]) -> None:

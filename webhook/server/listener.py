@@ -6,11 +6,11 @@ import socket
 from webhook.model.errors import UserError
 
 
-def listen(bind: str) -> socket.socket:
+def listen(bind: str, flag: str = "--bind") -> socket.socket:
     """For `HOST:PORT`, `[IPV6]:PORT`, or `:PORT` for every address of both families."""
     host, colon, port = bind.rpartition(":")
     if not (colon and port.isdecimal() and len(port) < 6 and 0 < int(port) < 65536):
-        raise UserError(f"--bind {bind}: expected HOST:PORT, with a port from 1 to 65535")
+        raise UserError(f"{flag} {bind}: expected HOST:PORT, with a port from 1 to 65535")
     host = host.removeprefix("[").removesuffix("]")
     both = not host and socket.has_dualstack_ipv6()
     family = socket.AF_INET6 if both or ":" in host else socket.AF_INET

@@ -741,3 +741,258 @@ reads:
       - watch
       resourceNames:
       - cluster-autoscaler-status
+viewerReads:
+  cluster:
+  - apiGroups:
+    - ''
+    resources:
+    - nodes
+    - namespaces
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - node.k8s.io
+    resources:
+    - runtimeclasses
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - resource.k8s.io
+    resources:
+    - deviceclasses
+    - resourceslices
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - serving.kserve.io
+    resources:
+    - clusterservingruntimes
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - trainer.kubeflow.org
+    resources:
+    - clustertrainingruntimes
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - ''
+    resources:
+    - configmaps
+    verbs:
+    - get
+    - list
+    - watch
+    resourceNames:
+    - cluster-autoscaler-status
+  - apiGroups:
+    - coordination.k8s.io
+    resources:
+    - leases
+    verbs:
+    - get
+    - list
+    - watch
+    resourceNames:
+    - cluster-autoscaler
+  - apiGroups:
+    - karpenter.sh
+    resources:
+    - nodepools
+    - nodeoverlays
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - cloud.google.com
+    resources:
+    - computeclasses
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - cluster.x-k8s.io
+    resources:
+    - machinedeployments
+    - machinesets
+    - machinepools
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - machine.openshift.io
+    resources:
+    - machinesets
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - kueue.x-k8s.io
+    resources:
+    - localqueues
+    - multikueueclusters
+    verbs:
+    - get
+    - list
+    - watch
+  namespaces:
+    kube-system:
+    - apiGroups:
+      - ''
+      resources:
+      - configmaps
+      verbs:
+      - get
+      - list
+      - watch
+      resourceNames:
+      - cluster-autoscaler-status
+exporterReads:
+  cluster:
+  - apiGroups:
+    - ''
+    resources:
+    - nodes
+    - namespaces
+    - pods
+    - events
+    - resourcequotas
+    verbs:
+    - list
+  - apiGroups:
+    - node.k8s.io
+    resources:
+    - runtimeclasses
+    verbs:
+    - list
+  - apiGroups:
+    - resource.k8s.io
+    resources:
+    - deviceclasses
+    - resourceslices
+    - resourceclaims
+    - resourceclaimtemplates
+    verbs:
+    - list
+  - apiGroups:
+    - serving.kserve.io
+    resources:
+    - servingruntimes
+    - clusterservingruntimes
+    - llminferenceserviceconfigs
+    verbs:
+    - list
+  - apiGroups:
+    - trainer.kubeflow.org
+    resources:
+    - trainingruntimes
+    - clustertrainingruntimes
+    verbs:
+    - list
+  - apiGroups:
+    - ''
+    resources:
+    - configmaps
+    verbs:
+    - list
+    resourceNames:
+    - cluster-autoscaler-status
+  - apiGroups:
+    - coordination.k8s.io
+    resources:
+    - leases
+    verbs:
+    - list
+    resourceNames:
+    - cluster-autoscaler
+  - apiGroups:
+    - karpenter.sh
+    resources:
+    - nodepools
+    - nodeoverlays
+    verbs:
+    - list
+  - apiGroups:
+    - cloud.google.com
+    resources:
+    - computeclasses
+    verbs:
+    - list
+  - apiGroups:
+    - cluster.x-k8s.io
+    resources:
+    - machinedeployments
+    - machinesets
+    - machinepools
+    verbs:
+    - list
+  - apiGroups:
+    - machine.openshift.io
+    resources:
+    - machinesets
+    verbs:
+    - list
+  - apiGroups:
+    - resource.nvidia.com
+    resources:
+    - computedomains
+    verbs:
+    - list
+  - apiGroups:
+    - kueue.x-k8s.io
+    resources:
+    - localqueues
+    - multikueueclusters
+    - workloads
+    verbs:
+    - list
+  - apiGroups:
+    - apps
+    resources:
+    - deployments
+    - statefulsets
+    - daemonsets
+    verbs:
+    - list
+  - apiGroups:
+    - batch
+    resources:
+    - jobs
+    verbs:
+    - list
+  - apiGroups:
+    - batch.volcano.sh
+    resources:
+    - jobs
+    verbs:
+    - list
+  - apiGroups:
+    - scheduling.volcano.sh
+    resources:
+    - podgroups
+    verbs:
+    - list
+  namespaces:
+    kube-system:
+    - apiGroups:
+      - ''
+      resources:
+      - configmaps
+      verbs:
+      - list
+      resourceNames:
+      - cluster-autoscaler-status

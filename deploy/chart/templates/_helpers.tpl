@@ -13,6 +13,11 @@ app.kubernetes.io/name: gpu-preflight
 app.kubernetes.io/component: webhook
 {{- end }}
 
+{{- define "gpu-preflight.exporterSelector" -}}
+app.kubernetes.io/name: gpu-preflight
+app.kubernetes.io/component: exporter
+{{- end }}
+
 {{- define "gpu-preflight.metadata" -}}
 name: gpu-preflight
 namespace: {{ .Release.Namespace | quote }}
@@ -27,7 +32,7 @@ imagePullPolicy: {{ .pullPolicy }}
 {{- end }}
 {{- end }}
 
-{{/* What the webhook's pods and the test's pod have in common. */}}
+{{/* What the webhook's, the exporter's and the test's pods have in common. */}}
 {{- define "gpu-preflight.pod" -}}
 enableServiceLinks: false
 securityContext:
@@ -65,8 +70,8 @@ securityContext:
 {{- end }}
 
 {{/*
-A binding of a role to a ServiceAccount of the release.
-Takes root, name, role and account; namespace for a RoleBinding; annotations.
+A binding of a role to a ServiceAccount of the release, or to other subjects.
+Takes root, name, role, and account or subjects; namespace for a RoleBinding; annotations.
 */}}
 {{- define "gpu-preflight.binding" -}}
 {{- $kind := ternary "Role" "ClusterRole" (hasKey . "namespace") -}}
@@ -78,9 +83,33 @@ roleRef:
   kind: {{ $kind }}
   name: {{ .role | default .name }}
 subjects:
+  {{- if .subjects }}
+  {{- toYaml .subjects | nindent 2 }}
+  {{- else }}
   - kind: ServiceAccount
     name: {{ .account }}
     namespace: {{ .root.Release.Namespace | quote }}
+  {{- end }}
+{{- end }}
+
+{{/* The roles and bindings for one table of reads in files/tables.yaml. Takes table as well. */}}
+{{- define "gpu-preflight.reads" -}}
+{{- $reads := get (.root.Files.Get "files/tables.yaml" | fromYaml) .table }}
+---
+{{ include "gpu-preflight.role" . }}
+rules:
+  {{- toYaml $reads.cluster | nindent 2 }}
+---
+{{ include "gpu-preflight.binding" . }}
+{{- range $namespace, $rules := $reads.namespaces }}
+{{- $local := merge (dict "namespace" $namespace) $ }}
+---
+{{ include "gpu-preflight.role" $local }}
+rules:
+  {{- toYaml $rules | nindent 2 }}
+---
+{{ include "gpu-preflight.binding" $local }}
+{{- end }}
 {{- end }}
 
 {{/* The start of a role, up to its rules. Takes the same. */}}

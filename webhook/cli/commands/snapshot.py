@@ -17,7 +17,7 @@ from webhook.model.text import plural
 )
 @cluster_options
 def command(path: str, namespace: str | None, **where: str | None) -> None:
-    """Save what check, report and inventory read, to use them later or elsewhere.
+    """Save what check, scan, report and inventory read, to use them later or elsewhere.
 
     Writes JSON to FILE, or to standard output. It holds no env, args or secrets.
 
@@ -26,13 +26,12 @@ def command(path: str, namespace: str | None, **where: str | None) -> None:
       gpu-preflight snapshot cluster.json
       gpu-preflight check train.yaml --cluster cluster.json
     """
-    from webhook.cli.output.progress import with_progress
     from webhook.cli.surveying import home_of, lack_of_pods
     from webhook.decode.activity import PODS
     from webhook.files.snapshot import Snapshot
 
     target = open_target(**where)
-    snapshot = Snapshot(with_progress(target.reader), namespace or home_of(target))
+    snapshot = Snapshot(target.reader, namespace or home_of(target))
     if lack := lack_of_pods(target):
         snapshot.unreadable[PODS.name] = lack
     try:

@@ -11,6 +11,7 @@ import click
 import msgspec
 
 from webhook.diagnosis.census import Totals
+from webhook.model.inert import inert, inert_json
 from webhook.model.text import plural, printable
 
 _COMMAND = re.compile(r"`[^`]*`")
@@ -80,9 +81,9 @@ def notes_block(notes: Iterable[str]) -> list[str]:
 
 
 def echo_blocks(blocks: Iterable[list[str]]) -> None:
-    click.echo("\n\n".join("\n".join(block) for block in blocks if block))
+    click.echo(inert("\n\n".join("\n".join(block) for block in blocks if block)))
 
 
 def echo_json(value: object) -> None:
     # Unlike msgspec, json escapes what a terminal could act on, and lone surrogates.
-    click.echo(json.dumps(msgspec.to_builtins(value), indent=2))
+    click.echo(inert_json(json.dumps(msgspec.to_builtins(value), indent=2)))

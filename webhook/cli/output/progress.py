@@ -17,12 +17,12 @@ _CLEAR = "\r\x1b[K"
 
 class _Counting:
     def __init__(self, reader: Reader) -> None:
-        self._reader = reader
+        self.reader = reader
 
     def objects(self, source: Source[Any], namespace: str = "") -> Iterator[Raw | Json]:
         count = 0
         try:
-            for count, item in enumerate(self._reader.objects(source, namespace), 1):
+            for count, item in enumerate(self.reader.objects(source, namespace), 1):
                 if count % _EVERY == 0:
                     click.echo(f"{_CLEAR}reading {source.plural}: {count:,}", err=True, nl=False)
                 yield item
@@ -33,3 +33,7 @@ class _Counting:
 
 def with_progress(reader: Reader) -> Reader:
     return _Counting(reader) if sys.stderr.isatty() else reader
+
+
+def without_progress(reader: Reader) -> Reader:
+    return reader.reader if isinstance(reader, _Counting) else reader

@@ -13,7 +13,7 @@ def render(report: Report) -> None:
     echo_json(
         {
             "time": report.time.replace(microsecond=0),
-            "devices": report.devices,
+            "devices": report.devices if report.sees_nodes else None,
             "pods": pods,
             "workloads": report.workloads,
             "notes": report.notes,

@@ -15,9 +15,18 @@ MEANINGS: dict[Layer, str] = {
     "queued": "a gate or queue holds it",
     "other": "none of the layers",
 }
+UNSEEN = "unknown, since nodes can't be read"
+
+
+def meanings(report: Report) -> dict[Layer, str]:
+    return MEANINGS if report.sees_nodes else MEANINGS | {"other": "its layer can't be seen"}
 
 
 def tally(report: Report) -> str:
+    if report.workload:
+        kind, _, name = report.workload.partition("/")
+        verdict = "is stuck" if report.is_stuck else "has nothing stuck"
+        return f"{kind} {report.namespace}/{name} {verdict}: {report.state}."
     where = f"namespace {report.namespace}" if report.namespace else "any namespace"
     if not report.pods:
         return f"No accelerator pod waits for a node in {where}."

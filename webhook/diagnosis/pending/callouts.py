@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from webhook.diagnosis.pending.case import Case
+from webhook.diagnosis.survey import Survey
 from webhook.inventory.bitsets import Nodes
 from webhook.model.activity import Pod
 from webhook.model.nodes import DRA_DEVICES, Trait
@@ -18,7 +19,7 @@ class Callout(Struct, frozen=True):
 def stranded_holders(case: Case) -> Callout | None:
     """Only a kubelet can confirm a deletion, so a pod on a dead node is Terminating for good."""
     survey, fit = case.survey, case.fit
-    dead = fit.placeable & survey.inventory.index.trait(Trait.NOT_READY)
+    dead = survey.inventory.index.trait(Trait.NOT_READY)
     now = survey.now.timestamp()
 
     def overdue() -> list[Pod]:
@@ -27,7 +28,11 @@ def stranded_holders(case: Case) -> Callout | None:
         ]
         return sorted(filter(_holds_devices, deleted), key=lambda p: (p.deleted, p.name))
 
-    pods = survey.once(("stranded", dead), overdue)
+    pods = [
+        pod
+        for pod in survey.once("stranded", overdue)
+        if survey.occupancy.is_among(pod.node, fit.placeable)
+    ]
     if not pods:
         return None
     pod = pods[0]
@@ -72,24 +77,35 @@ def split_gangs(case: Case, nodes: Nodes) -> Callout | None:
     if not pod.gang:
         return None
 
-    def partly_running() -> dict[tuple[str, str], Pod]:
-        waiting = {(each.namespace, each.gang) for each in survey.waiting if not each.node}
-        return {
-            (each.namespace, each.gang): each
-            for each in survey.occupancy.on(nodes)
-            if each.gang and (each.namespace, each.gang) in waiting and _holds_devices(each)
-        }
-
-    gangs = survey.once(("gangs", nodes), partly_running)
-    rivals = [each for key, each in gangs.items() if key != (pod.namespace, pod.gang)]
-    if not rivals or len(rivals) == len(gangs):
+    gangs = survey.once("gangs", lambda: _partly_running(survey))
+    own = pod.namespace, pod.gang
+    if own not in gangs or not gangs[own][1] & nodes:
         return None
-    names = series(sorted({f"{each.namespace}/{each.workload.name}" for each in rivals}), limit=3)
+    rivals = {name for key, (name, held) in gangs.items() if key != own and held & nodes}
+    if not rivals:
+        return None
+    names = series(sorted(rivals), limit=3)
     return Callout(
         f"this job and {names} each hold part of a slice or gang, and wait for the rest",
         "delete or suspend one of the jobs. To keep it from recurring, use gang scheduling, or"
         " anti-affinity against other jobs on the node pool",
     )
+
+
+def _partly_running(survey: Survey) -> dict[tuple[str, str], tuple[str, Nodes]]:
+    """Each gang that has a pod waiting: its workload's name, and where it holds devices."""
+    waiting = {(each.namespace, each.gang) for each in survey.waiting if not each.node}
+    found: dict[tuple[str, str], tuple[str, Nodes]] = {}
+    for bit, node in survey.inventory.index.each(survey.inventory.live):
+        for each in survey.occupancy.on_node(node.name):
+            if (
+                each.gang
+                and (key := (each.namespace, each.gang)) in waiting
+                and _holds_devices(each)
+            ):
+                held = found[key][1] if key in found else 0
+                found[key] = f"{each.namespace}/{each.workload.name}", held | bit
+    return found
 
 
 def _holds_devices(pod: Pod) -> bool:

@@ -1,23 +1,18 @@
 """L3: the pod fits healthy nodes, and what it needs there is taken. Proved, never assumed."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-
 from msgspec.structs import replace
 
 from webhook.diagnosis.pending import callouts, taken_devices
 from webhook.diagnosis.pending.callouts import Callout
 from webhook.diagnosis.pending.case import Case
-from webhook.diagnosis.pending.results import Answer, Holder
-from webhook.diagnosis.survey import Survey
+from webhook.diagnosis.pending.holders import Tally, holders
+from webhook.diagnosis.pending.results import Answer
 from webhook.fit.fit import Fit
 from webhook.inventory.bitsets import Nodes
-from webhook.model.activity import Pod
 from webhook.model.nodes import DRA_DEVICES
 from webhook.model.quantity import PODS, describe, is_native, show
 from webhook.model.selectors import Requirement
 from webhook.model.text import plural, series
-from webhook.model.workload import Owner
 from webhook.rules.phrases import least_tainted
 
 MOST_HOLDERS = 20
@@ -37,11 +32,12 @@ def explain(case: Case, usable: Nodes) -> Answer | None:
     nodes = _near_its_own_job(case, usable) or usable
     if room := survey.occupancy.with_room(needs, nodes):
         if taken := taken_devices.taken(case, room):
-            holders, more = _ranked(survey, DRA_DEVICES, taken.holders)
-            return Answer("L3", taken.summary, _WAIT, (), holders, more)
+            tally = Tally(survey, DRA_DEVICES)
+            tally.count(taken.holders)
+            return Answer("L3", taken.summary, _WAIT, (), *tally.largest(MOST_HOLDERS))
         return _on_the_schedulers_word(case, needs, usable)
     resource, among, shortage = _shortage(case, needs, nodes)
-    holders, more = _holders(survey, resource, among)
+    largest, more = holders(survey, resource, among, MOST_HOLDERS)
     special = (
         callouts.split_gangs(case, nodes),
         callouts.own_old_pods(case, nodes),
@@ -61,7 +57,7 @@ def explain(case: Case, usable: Nodes) -> Answer | None:
             shortage.text,
             shortage.fix + (_other_model(case, needs) or _behind_a_taint(case, needs)),
         )
-    return Answer("L3", summary, fix, tuple(evidence), holders, more)
+    return Answer("L3", summary, fix, tuple(evidence), largest, more)
 
 
 def _near_its_own_job(case: Case, nodes: Nodes) -> Nodes:
@@ -132,51 +128,28 @@ def _on_the_schedulers_word(case: Case, needs: dict[str, int], usable: Nodes) ->
     if not (short and is_current and needs.keys() >= set(short)):
         return None
     short.sort(key=is_native)
-    holders, more = _holders(survey, short[0], usable)
+    largest, more = holders(survey, short[0], usable, MOST_HOLDERS)
     return Answer(
         "L3",
         f"it fits {plural(usable.bit_count(), 'healthy node')} when empty, and the scheduler finds"
         f" too little {series(short, 'or')} free there",
         "wait, or ask someone who may list every pod to run this report and name the holders",
-        holders=holders,
+        holders=largest,
         more_holders=more,
     )
 
 
-def _holders(survey: Survey, resource: str, among: Nodes) -> tuple[tuple[Holder, ...], int]:
-    pods = survey.occupancy.on(among)
-    return survey.once(("holders", resource, among), lambda: _ranked(survey, resource, pods))
-
-
-def _ranked(survey: Survey, resource: str, pods: Iterable[Pod]) -> tuple[tuple[Holder, ...], int]:
-    by_workload: dict[tuple[str, Owner], list[Pod]] = defaultdict(list)
-    for pod in pods:
-        if resource in pod.resources:
-            by_workload[pod.namespace, pod.workload].append(pod)
-    ranked = sorted(
-        by_workload.values(),
-        key=lambda p: (-_held(p, resource), p[0].namespace, p[0].workload.name),
-    )
-    largest = tuple(_holder(survey, resource, pods) for pods in ranked[:MOST_HOLDERS])
-    return largest, len(ranked) - len(largest)
-
-
-def _held(pods: list[Pod], resource: str) -> int:
-    return sum([pod.resources[resource] for pod in pods])
-
-
-def _holder(survey: Survey, resource: str, pods: list[Pod]) -> Holder:
-    return Holder(
-        namespace=pods[0].namespace,
-        kind=pods[0].workload.kind,
-        name=pods[0].workload.name,
-        resource=resource,
-        count=_held(pods, resource),
-        pods=len(pods),
-        age_seconds=survey.age(min(filter(None, (pod.created for pod in pods)), default=None)),
-        priority=max(pod.priority for pod in pods),
-        terminating=sum(pod.deleted is not None for pod in pods),
-    )
+def has_enough_idle(case: Case) -> bool | None:
+    """Whether idle devices would do, if only they were on one node and nothing else were short."""
+    survey, fit = case.survey, case.fit
+    # A count of DRA devices doesn't tell whether a claim selects them.
+    if not survey.sees_every_pod or fit.demand.claims:
+        return None
+    devices = {name: amount for name, amount in fit.needs.items() if name in fit.accelerators}
+    if case.pod.node or fit.unknown or not devices:
+        return False
+    usable = fit.usable() & survey.inventory.live
+    return all(survey.occupancy.total_free(name, usable) >= n for name, n in devices.items())
 
 
 def _other_model(case: Case, needs: dict[str, int]) -> str:

@@ -1,52 +1,120 @@
 """From a survey of the cluster to a report."""
 
-from collections.abc import Hashable
+from collections import Counter
+from collections.abc import Hashable, Sequence
 
-from webhook.decode import activity, sources
+from msgspec.structs import replace
+
+from webhook.decode import activity
+from webhook.diagnosis.access import require_namespace
 from webhook.diagnosis.census import census, totals
-from webhook.diagnosis.pending.case import Case
-from webhook.diagnosis.pending.results import LAYERS, Diagnosis, Report
+from webhook.diagnosis.pending import without_nodes
+from webhook.diagnosis.pending.case import Case, findings_of
+from webhook.diagnosis.pending.contention import has_enough_idle
+from webhook.diagnosis.pending.family import Family, family_of
+from webhook.diagnosis.pending.results import LAYERS, Diagnosis, Report, Stall
 from webhook.diagnosis.pending.stalls import stalls
 from webhook.diagnosis.pending.triage import triage
 from webhook.diagnosis.survey import Survey
 from webhook.judge.scope import in_scope
 from webhook.model.activity import Pod
 from webhook.model.errors import ForbiddenError, UserError
+from webhook.model.kinds import Kind
+from webhook.model.text import plural, series
 from webhook.model.vendors import FRACTION_ANNOTATIONS
+from webhook.model.workload import Workload
 
 
 def report(survey: Survey, pod: str = "") -> Report:
     """On the pod that the survey was told to look for, or else on all that it covers."""
-    if activity.PODS in survey.access.refused:
-        raise ForbiddenError(survey.access.gaps[activity.PODS])
-    namespaces = survey.inventory.state.all(sources.NAMESPACES)
-    # Every cluster has kube-system, so without it the list of namespaces is partial.
-    if survey.namespace and "kube-system" in namespaces and survey.namespace not in namespaces:
-        raise UserError(f"there is no namespace {survey.namespace}")
+    _require_pods(survey)
     pods, notes = _named(survey, pod) if pod else (_accelerator_pods(survey), [])
-    diagnoses = [each for alike in _alike(pods) for each in _diagnose(alike, survey)]
-    diagnoses.sort(
-        key=lambda d: (LAYERS.index(d.answer.layer), -(d.waiting_seconds or 0), d.namespace, d.name)
-    )
-    workloads = [] if pod else stalls(survey)
-    nodes = census(survey.inventory, survey.occupancy)
-    devices = totals(nodes, sees_every_pod=survey.sees_every_pod)
-    return Report(
-        survey.now, survey.namespace, devices, nodes, diagnoses, workloads, notes + gaps(survey)
-    )
+    return _report(survey, pods, [] if pod else stalls(survey), notes)
+
+
+def report_on(survey: Survey, kinds: Sequence[Kind], name: str) -> Report:
+    """On the workload that the survey was told to look for, of the first kind that has one."""
+    _require_pods(survey)
+    family = family_of(survey, kinds, name)
+    waiting = [p for p in survey.waiting if p.namespace == survey.namespace and family.has(p)]
+    members = {(survey.namespace, each.kind, each.name) for each in family.members}
+    stuck = [each for each in stalls(survey) if (each.namespace, each.kind, each.name) in members]
+    states = Counter(_state(pod) for pod in survey.own_pods if family.has(pod))
+    if not (waiting or stuck):
+        stuck = _never_again(survey, family)
+    state = series(f"{plural(count, 'pod')} {state}" for state, count in states.most_common())
+    result = _report(survey, waiting, stuck, [])
+    return replace(result, workload=str(family.head), state=state or "it has no pod")
 
 
 def gaps(survey: Survey) -> list[str]:
     """What couldn't be read, and what that costs."""
-    notes, others = [], list(survey.inventory.unreadable.values())
-    for source, gap in survey.access.gaps.items():
-        if source is activity.PODS:
+    access, notes, others = survey.access, [], list(survey.inventory.unreadable.values())
+    if survey.no_nodes:
+        others = []
+        notes.append(
+            "this is only what the pods and their events say: not what the cluster has, who"
+            " holds it, or whether a pod could ever fit"
+        )
+        notes.append(survey.no_nodes)
+    narrowed = []
+    for source, gap in access.gaps.items():
+        if source is activity.PODS and not survey.no_nodes:
             notes.append(f"{gap}, so who holds the devices is not fully known")
+        elif source in access.narrowed and source not in access.refused:
+            narrowed.append(source.name)
         else:
             others.append(gap)
+    if narrowed:
+        names = series(dict.fromkeys(narrowed))
+        others.append(f"{names} can be read only in namespace {access.home}")
     if others:
-        notes.append(f"{'; '.join(others)}: what only those would show is left out")
+        notes.append(f"{'; '.join(dict.fromkeys(others))}: what only those would show is left out")
     return notes
+
+
+def _require_pods(survey: Survey) -> None:
+    if activity.PODS in survey.access.refused:
+        raise ForbiddenError(survey.access.gaps[activity.PODS])
+    require_namespace(survey.inventory, survey.namespace)
+
+
+def _report(survey: Survey, pods: list[Pod], workloads: list[Stall], notes: list[str]) -> Report:
+    diagnoses = [each for alike in _alike(pods) for each in _diagnose(alike, survey)]
+    diagnoses.sort(
+        key=lambda d: (LAYERS.index(d.answer.layer), -(d.waiting_seconds or 0), d.namespace, d.name)
+    )
+    nodes = census(survey.inventory, survey.occupancy)
+    return Report(
+        survey.now,
+        survey.namespace or survey.access.narrowed.get(activity.PODS, ""),
+        totals(nodes, sees_every_pod=survey.sees_every_pod),
+        nodes,
+        diagnoses,
+        workloads,
+        notes + gaps(survey),
+        sees_nodes=not survey.no_nodes,
+    )
+
+
+def _never_again(survey: Survey, family: Family) -> list[Stall]:
+    """A CronJob between runs has no pod to show that its next will wait for good."""
+    existing = family.existing
+    if not existing or existing.is_over or survey.no_nodes:
+        return []
+    assert isinstance(existing.subject, Workload)
+    proofs = [each for each in findings_of(existing.subject, survey) if each.verdict == "deny"]
+    if not proofs:
+        return []
+    faults = "; ".join(f"[{each.rule}] {each.message}" for each in proofs)
+    summary, fix = f"its next pods could never run: {faults}", "; ".join(f.fix for f in proofs)
+    return [Stall(family.head.kind, survey.namespace, family.head.name, summary, fix)]
+
+
+def _state(pod: Pod) -> str:
+    if pod.deleted is not None:
+        return "Terminating"
+    return "starting" if pod.phase == "Pending" and pod.node else pod.phase
 
 
 def _named(survey: Survey, name: str) -> tuple[list[Pod], list[str]]:
@@ -57,9 +125,8 @@ def _named(survey: Survey, name: str) -> tuple[list[Pod], list[str]]:
         )
     if any(each is pod for each in survey.waiting):
         return [pod], []
-    state = pod.phase.replace("Pending", "starting") if pod.deleted is None else "Terminating"
     where = f" on {pod.node}" if pod.node else ""
-    return [], [f"{name} waits for no node: it is {state}{where}"]
+    return [], [f"{name} waits for no node: it is {_state(pod)}{where}"]
 
 
 def _accelerator_pods(survey: Survey) -> list[Pod]:
@@ -85,8 +152,11 @@ def _alike(pods: list[Pod]) -> list[list[Pod]]:
 
 def _diagnose(pods: list[Pod], survey: Survey) -> list[Diagnosis]:
     case = Case(pods, survey)
-    answer = triage(case)
+    answer = without_nodes.explain(case) if survey.no_nodes else triage(case)
+    idle = has_enough_idle(case)
     return [
-        Diagnosis(p.namespace, p.name, str(p.workload), survey.age(p.created), case.words, answer)
+        Diagnosis(
+            p.namespace, p.name, str(p.workload), survey.age(p.created), case.words, answer, idle
+        )
         for p in pods
     ]

@@ -44,6 +44,8 @@ class Diagnosis(Struct, frozen=True, rename="camel"):
     waiting_seconds: int | None
     scheduler: SchedulerWords | None
     answer: Answer
+    # Whether the usable nodes that it fits have, together, as many idle devices as it needs.
+    enough_idle: bool | None = None
 
 
 class Stall(Struct, frozen=True, rename="camel"):
@@ -66,6 +68,9 @@ class Report(Struct, frozen=True):
     pods: list[Diagnosis]
     workloads: list[Stall]
     notes: list[str]
+    sees_nodes: bool = True  # if not, `devices` and `nodes` say nothing
+    workload: str = ""  # Kind/name, if it is about one
+    state: str = ""  # of that workload's pods
 
     @property
     def is_stuck(self) -> bool:

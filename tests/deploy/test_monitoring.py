@@ -1,0 +1,83 @@
+"""The alerts and the dashboard, against the real promtool and the metrics that are served."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import pytest
+import yaml
+from prometheus_client import generate_latest
+from prometheus_client.parser import text_string_to_metric_families
+
+from deploy.generate import ROOT
+from deploy.helm import CHART
+from tests import notation as n
+from tests.diagnosis.scenes import pending, survey
+from tests.released import stored
+from webhook.exporter.rounds import Exporter
+
+RULE_TESTS = Path(__file__).with_name("exporter-alerts.test.yaml")
+(GROUP,) = yaml.safe_load((CHART / "files/exporter-alerts.yaml").read_text())["groups"]
+DASHBOARD = json.loads((CHART / "files/dashboard.json").read_text())
+PANELS = [target["expr"] for panel in DASHBOARD["panels"] for target in panel.get("targets", ())]
+
+
+def promtool(*arguments, stdin=""):
+    if not (shutil.which("promtool") or os.environ.get("CI")):
+        pytest.skip("promtool is not on the PATH; it comes with Prometheus")
+    command = ["promtool", *arguments]
+    done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@cache
+def exported():
+    held = n.job(1, labels=n.QUEUED, spec={"suspend": True})
+    exporter = Exporter(lambda: survey(n.node(gpu=1), pending(2), held), print)
+    exporter.round()
+    return generate_latest(exporter.metrics.registry).decode()
+
+
+def labels_by_metric(text):
+    families = text_string_to_metric_families(text)
+    return {sample.name: set(sample.labels) for family in families for sample in family.samples}
+
+
+def test_each_alert_of_the_exporter_fires_when_it_should_and_only_then():
+    promtool("test", "rules", RULE_TESTS)
+    tested = re.findall(r"alertname: (\w+)\n", RULE_TESTS.read_text())
+    assert set(tested) == {rule["alert"] for rule in GROUP["rules"]}
+
+
+def test_prometheus_accepts_the_metrics_the_webhooks_alerts_and_the_dashboards_queries(tmp_path):
+    promtool("check", "metrics", stdin=exported())
+    queries = [re.sub(r"\$__\w+", "5m", query) for query in PANELS]
+    rules = [{"record": f"panel:q{i}", "expr": query} for i, query in enumerate(queries)]
+    (tmp_path / "panels.yaml").write_text(
+        yaml.safe_dump({"groups": [{"name": "a", "rules": rules}]})
+    )
+    promtool("check", "rules", tmp_path / "panels.yaml", CHART / "files/alerts.yaml")
+
+
+def test_every_query_names_metrics_and_labels_that_exist():
+    webhook = generate_latest(stored.served().metrics.registry).decode()
+    served = labels_by_metric(webhook) | labels_by_metric(exported())
+    variables = [v["query"] for v in DASHBOARD["templating"]["list"] if v["type"] == "query"]
+    for query in (*PANELS, *variables, *(rule["expr"] for rule in GROUP["rules"])):
+        names = re.findall(r"gpu_preflight_\w+", query)
+        assert names, query
+        assert set(names) <= served.keys(), query
+        grouped = re.findall(r"\w+", " ".join(re.findall(r"by \((.*?)\)", query)))
+        matched = re.findall(r"(\w+)(?:=~|!=|=)\"", query)
+        assert {*grouped, *matched} <= served[names[0]], query
+
+
+def test_the_exporters_metrics_and_alerts_are_documented():
+    page = (ROOT / "docs/monitoring.md").read_text()
+    metrics = re.findall(r"# TYPE gpu_preflight_(\w+)", exported())
+    names = [*metrics, *(rule["alert"] for rule in GROUP["rules"])]
+    assert [name for name in names if f"`{name}`" not in page] == []

@@ -1,0 +1,79 @@
+"""What `scan` found, as text or as `check`'s JSON."""
+
+from collections import Counter
+
+import click
+
+from webhook.cli.output.check import Outcome, Result, as_json
+from webhook.cli.output.layout import echo_blocks, echo_json, notes_block
+from webhook.diagnosis.scan.scan import Scan, Scanned
+from webhook.files.documents import Lines
+from webhook.model.text import plural, printable, series
+
+_WORDS = {"deny": ("denied", "red"), "warn": ("warning", "yellow")}
+_NO_LINES = Lines("", 1, 1)
+
+
+def result_of(scanned: Scanned) -> Result:
+    """As the namespace's mode leaves it."""
+    return Result("", _NO_LINES, scanned.decision)
+
+
+def text(scan: Scan, notes: list[str]) -> None:
+    head = []
+    if scan.removal:
+        nodes = scan.removal.nodes
+        head = [printable(f"Without {plural(len(nodes), 'node')} ({series(nodes, limit=3)}):")]
+    entries = [_entry(each, scan) for each in scan.workloads if each.decision.findings]
+    echo_blocks([head, *entries, [_summary(scan), *notes_block(notes)]])
+
+
+def json(scan: Scan, notes: list[str]) -> None:
+    whole = as_json(Outcome("", [result_of(each) for each in scan.workloads]))
+    for entry, scanned in zip(whole["results"], scan.workloads, strict=True):
+        for placed in (entry, *entry["findings"]):
+            placed |= {"file": None, "line": None}
+        entry["through"] = str(scanned.through) if scanned.through else None
+        if scanned.before:
+            entry["verdictBefore"] = scanned.before.verdict
+    whole["errors"] = [
+        {"file": None, "line": None, "message": f"{each.kind} {each.name}: {each.cause}"}
+        for each in scan.malformed
+    ]
+    removed = scan.removal.nodes if scan.removal else []
+    echo_json(whole | {"withoutNodes": removed, "notes": notes})
+
+
+def _entry(scanned: Scanned, scan: Scan) -> list[str]:
+    result, subject = result_of(scanned), scanned.decision.subject
+    word, colour = _WORDS[result.verdict]
+    if scan.removal and result.verdict == "deny":
+        word = "could never run"
+    name = f"{subject.namespace}/{subject.name}".removeprefix("/")
+    title = printable(f"{subject.kind} {name}", 400)
+    already = " (with those nodes too)" if scanned.is_unchanged else ""
+    lines = [f"{title}: {click.style(word, colour, bold=True)}{already}"]
+    inside = f", in {printable(str(scanned.through), 400)}" if scanned.through else ""
+    for finding in result.findings:
+        lines.append(f"  [{finding.rule}] {finding.message}")
+        lines.append(f"    at:  {finding.field}{inside}")
+        lines.append(f"    fix: {finding.fix}")
+        if finding.doubt:
+            lines.append(f"    {'not certain' if scan.removal else 'not refused'}: {finding.doubt}")
+    if (url := scan.inventory.config.help_url) and result.verdict == "deny":
+        lines.append(f"  help: {printable(url)}")
+    return lines
+
+
+def _summary(scan: Scan) -> str:
+    verdicts = Counter(result_of(each).verdict for each in scan.workloads)
+    denied, allowed = ("could never run", "still fit") if scan.removal else ("denied", "allowed")
+    summary = (
+        f"{plural(len(scan.workloads), 'workload')} scanned: {verdicts['deny']:,} {denied},"
+        f" {verdicts['warn']:,} with warnings, {verdicts['allow']:,} {allowed}"
+    )
+    if spared := sum(each.decision.verdict == "deny" for each in scan.workloads) - verdicts["deny"]:
+        summary += f"; enforcing would refuse {spared:,} of those with warnings"
+    if unjudged := Counter(filter(None, (each.decision.skipped for each in scan.workloads))):
+        summary += f" ({unjudged.total():,} not judged: {series(unjudged, limit=2)})"
+    return printable(summary)

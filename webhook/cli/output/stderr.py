@@ -1,0 +1,10 @@
+"""Notes and errors."""
+
+import click
+
+from webhook.model.inert import inert
+from webhook.model.text import printable
+
+
+def complain(line: str) -> None:
+    click.echo(inert(printable(line)), err=True)

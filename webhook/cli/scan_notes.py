@@ -1,0 +1,69 @@
+"""What a scan couldn't see, so that a short list is never taken for a clean cluster."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from webhook.cli.target import Target
+from webhook.decode.existing import source_of
+from webhook.decode.sources import Source
+from webhook.diagnosis.access import Access
+from webhook.diagnosis.scan.scan import Scan
+from webhook.diagnosis.scan.workloads import scanned_kinds
+from webhook.files.saved import SavedCluster
+from webhook.model.errors import ForbiddenError, UserError
+from webhook.model.text import series
+
+
+def notes_on(found: Scan, target: Target, access: Access) -> list[str]:
+    """Raises UserError if it could see nothing."""
+    sources = [source_of(kind) for kind in scanned_kinds(target.config)]
+    unsaved = _unsaved(target.saved, sources) if target.saved else ()
+    return [*unsaved, *_forbidden(found, access, sources), *_doubts(found)]
+
+
+def _unsaved(saved: SavedCluster, sources: list[Source[Any]]) -> Iterator[str]:
+    held = [source.name for source in sources if not saved.omits(source)]
+    lacking = [s.name for s in sources if s.name not in (*held, *saved.header.unreadable)]
+    if not held:
+        raise UserError(
+            f"{saved.name} holds no workload and no Pod; take a snapshot, or save"
+            " `kubectl get nodes,all -A -o json`"
+        )
+    if not saved.is_snapshot:
+        yield f"{saved.name} holds only {series(held, limit=12)}, so no other kind was scanned"
+    elif saved.header.format_version < 2:
+        yield (
+            f"{saved.name} is a snapshot of format 1, which lacks most workloads: they were judged"
+            " by their pods, and those with none, such as CronJobs, were not; take a new snapshot"
+        )
+    elif lacking:
+        yield f"{saved.name} lacks {series(lacking)}, so those were judged only by their pods"
+
+
+def _forbidden(found: Scan, access: Access, sources: list[Source[Any]]) -> Iterator[str]:
+    *others, pods = sources
+    if pods in access.refused:
+        if not found.listed:
+            raise ForbiddenError(access.gaps[pods])
+        yield f"{access.gaps[pods]}, so no pod was scanned"
+    if refused := [source.name for source in others if source in access.refused]:
+        yield f"can't read {series(refused)}, so those were judged only by their pods"
+    if narrowed := [source.name for source in access.narrowed if source not in access.refused]:
+        yield f"{series(narrowed, limit=3)} could be read only in namespace {access.home}"
+
+
+def _doubts(found: Scan) -> Iterator[str]:
+    if unreadable := [source.name for source in found.inventory.unreadable]:
+        yield (
+            f"can't read {series(unreadable)}, so some refusals become warnings;"
+            " --strict fails on those"
+        )
+    if names := [f"{each.kind} {where}/{each.name}" for where, each in found.withheld]:
+        yield f"a snapshot holds no env or args, so only the pods of {series(names)} were scanned"
+    if found.removal and found.removal.pools:
+        yield f"pools that can make such nodes again still count: {series(found.removal.pools)}"
+    if found.removal and (left := found.removal.inventory).is_open:
+        yield (
+            f"the inventory is open ({left.evidence[0]}), so nodes that may appear still count;"
+            " `inventory: complete` in --config leaves them out"
+        )

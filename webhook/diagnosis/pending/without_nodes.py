@@ -1,0 +1,77 @@
+"""For who may not read nodes: what the webhook, the scheduler and the autoscaler have said."""
+
+import re
+
+from msgspec.structs import replace
+
+from webhook.decode import activity
+from webhook.decode.event import EventObject, event_record
+from webhook.diagnosis.pending import queued
+from webhook.diagnosis.pending.autoscaling import prospect
+from webhook.diagnosis.pending.case import Case
+from webhook.diagnosis.pending.results import Answer
+from webhook.model.activity import Event
+from webhook.model.text import duration, kubectl, series
+from webhook.rules import RULES
+
+# As the webhook words its Events.
+_WARNING = re.compile(r"(?P<fault>\[(?P<rule>[a-z-]+)\] .*?)(?:; fix: (?P<fix>.*))?", re.DOTALL)
+_MOST_WARNINGS = 5
+
+
+def _decode_warning(event: EventObject) -> Event | None:
+    said = _WARNING.fullmatch(event.message)
+    if said and event.reason == said["rule"].title().replace("-", ""):
+        return event_record(event)
+    return None
+
+
+WARNINGS = activity.activity_source("", "Event", EventObject, _decode_warning)
+
+
+def explain(case: Case) -> Answer:
+    """Only a gate or a queue gives a layer: the others can't be told apart without the nodes."""
+    pod, words = case.pod, case.words
+    describe = f"read its events: {kubectl('describe', 'pod', pod.name, namespace=pod.namespace)}"
+    if pod.node:
+        summary = f"it has its node, {pod.node}, but doesn't start: {pod.trouble}"
+        return Answer("other", summary, describe)
+    warnings, coming = _warnings(case), prospect(case)
+    evidence = (*(_quoted(case, *each) for each in warnings), *coming.evidence)
+    held = queued.gated(case) if case.fit.demand.gates else queued.held_with_its_group(case)
+    if held:
+        return replace(held, evidence=(*held.evidence, *evidence))
+    causes = [said for _, said in warnings if _may_be_the_cause(said["rule"])]
+    reasons = [f"the webhook warned of {series(said['rule'] for said in causes)}"] if causes else []
+    fixes = [said["fix"] for said in causes if said["fix"]]
+    if coming.outlook:
+        reasons.append(coming.outlook.summary)
+        fixes.append(coming.outlook.fix)
+    if not words:
+        reasons.append(f"{case.fit.demand.scheduler} has not answered for it")
+    elif not reasons:
+        reasons.append("the scheduler finds no node, and whether one ever could take it is unseen")
+    ask = f"ask someone who may read nodes to run this report, or {describe}"
+    return Answer("other", "; ".join(reasons), "; ".join(fixes) or ask, evidence)
+
+
+def _may_be_the_cause(rule: str) -> bool:
+    """The webhook may be newer than this program, and know more rules."""
+    return rule not in RULES or RULES[rule].explains_waiting
+
+
+def _warnings(case: Case) -> list[tuple[Event, re.Match[str]]]:
+    """The latest. They are recorded on what the author wrote, when it is applied."""
+    pod, survey = case.pod, case.survey
+    about = {(pod.workload.kind, pod.workload.name): None, ("Pod", pod.name): pod.created}
+    events = [
+        event
+        for (kind, name), since in about.items()
+        for event in survey.events(kind, pod.namespace, name, since, WARNINGS)
+    ]
+    matches = [(event, _WARNING.fullmatch(event.message)) for event in events[-_MOST_WARNINGS:]]
+    return [(event, said) for event, said in matches if said]
+
+
+def _quoted(case: Case, event: Event, said: re.Match[str]) -> str:
+    return f"gpu-preflight, {duration(case.survey.age(event.time) or 0)} ago: {said['fault']}"

@@ -1,0 +1,1 @@
+"""The workloads that already exist, judged as if they were applied anew."""

@@ -1,0 +1,95 @@
+"""One verdict for each top owner."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from webhook.config import Config, Mode
+from webhook.diagnosis.access import Access, require_namespace
+from webhook.diagnosis.owners import Key
+from webhook.diagnosis.scan.removal import Removal, without
+from webhook.diagnosis.scan.workloads import Malformed, Workloads
+from webhook.diagnosis.survey import unsparing
+from webhook.inventory.loading import load_inventory
+from webhook.inventory.view import Inventory
+from webhook.judge.decision import Context, Decision
+from webhook.judge.judge import decide
+from webhook.model.workload import Owner, Quota, Subject, Workload
+
+_WORST_FIRST = ("deny", "warn", "allow")
+
+
+class Scanned(Struct, frozen=True):
+    decision: Decision  # with the top owner as its subject
+    # The object that was judged in the owner's place, and that the findings' fields are in.
+    through: Owner | None = None
+    # With the nodes that were taken away still there.
+    before: Decision | None = None
+
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether it has the same faults with those nodes as without."""
+        return self.before is not None and _faults(self.before) == _faults(self.decision)
+
+
+class Scan(Struct, frozen=True):
+    workloads: list[Scanned]  # the worst first
+    malformed: list[Malformed]
+    inventory: Inventory
+    removal: Removal | None
+    withheld: list[Key]  # a snapshot has only their names
+    listed: int  # objects, whether or not they want accelerators
+
+
+def scan(
+    access: Access,
+    config: Config,
+    namespace: str = "",
+    *,
+    mode: Mode | None = None,
+    selectors: Sequence[str] = (),
+) -> Scan:
+    """With selectors, the question is what could run, so no mode or exemption spares anything."""
+    if selectors:
+        config, mode = unsparing(config), mode or "enforce"
+    inventory = load_inventory(access.reader, config)
+    require_namespace(inventory, namespace)
+    removal = without(inventory, selectors) if selectors else None
+    workloads = Workloads(access, config, namespace)
+    context = Context(admitted=True, mode=mode)
+    found: dict[Key, Scanned] = {}
+    for each in workloads.candidates():
+        subject = _ownerless(each.subject) if removal else each.subject
+        decision = decide(subject, removal.inventory if removal else inventory, context)
+        if not (each.shows_accelerators or decision.findings):
+            continue
+        workloads.settle(each.key)
+        top = workloads.top_of(each.key)
+        named = Subject(top[1].kind, top[0], top[1].name)
+        scanned = Scanned(
+            replace(decision, subject=named),
+            None if top == each.key else each.key[1],
+            replace(decide(subject, inventory, context), subject=named) if removal else None,
+        )
+        found[top] = min(found[top], scanned, key=_rank) if top in found else scanned
+    ranked = sorted(found.values(), key=_rank)
+    return Scan(
+        ranked, workloads.malformed, inventory, removal, workloads.withheld, workloads.listed
+    )
+
+
+def _ownerless(judged: Workload | Quota) -> Workload | Quota:
+    """Having an owner spares a pod a refusal. It doesn't find it a node."""
+    if isinstance(judged, Quota) or judged.is_node_agent:
+        return judged
+    return replace(judged, subject=replace(judged.subject, owner=None))
+
+
+def _faults(decision: Decision) -> set[tuple[str, str, str]]:
+    return {(each.rule, each.field, each.verdict) for each in decision.findings}
+
+
+def _rank(scanned: Scanned) -> tuple[int, bool, str, str, str]:
+    subject, severity = scanned.decision.subject, _WORST_FIRST.index(scanned.decision.verdict)
+    return severity, scanned.is_unchanged, subject.namespace, subject.kind, subject.name

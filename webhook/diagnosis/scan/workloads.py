@@ -1,0 +1,133 @@
+"""Listing every judged kind, and keeping the objects that speak for their owners.
+
+A Deployment speaks for its ReplicaSets and pods. Where an owner isn't judged, can't be read, or
+shows no accelerator although its pods have one, what it made stands in for it.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import msgspec
+from msgspec import Raw, Struct
+
+from webhook.config import Config
+from webhook.decode.base import Json, Metadata, convert
+from webhook.decode.existing import QUOTAS, WITHHELD, decode_existing, source_of
+from webhook.decode.live_pod import PodObject, decode_pod
+from webhook.decode.workload import POD
+from webhook.diagnosis.access import Access
+from webhook.diagnosis.owners import Key, Owners
+from webhook.inventory.loading import record_of
+from webhook.judge.scope import in_scope
+from webhook.model.errors import BadInputError
+from webhook.model.kinds import Kind
+from webhook.model.quantity import is_extended
+from webhook.model.workload import Owner, Quota, Workload
+
+
+class Candidate(Struct, frozen=True):
+    key: Key
+    subject: Workload | Quota
+    # False for a custom kind that shows no accelerator: a runtime that it names may bring one.
+    shows_accelerators: bool
+
+
+class Malformed(Struct, frozen=True):
+    kind: str
+    name: str  # with its namespace
+    cause: str
+
+
+def scanned_kinds(config: Config) -> list[Kind]:
+    """Pods come last, so that most are known to be spoken for, and need not be kept."""
+    return sorted((*config.judged_kinds.values(), QUOTAS), key=lambda kind: kind.key == POD)
+
+
+class Workloads:
+    def __init__(self, access: Access, config: Config, namespace: str) -> None:
+        self._access, self._config, self._namespace = access, config, namespace
+        self._owners = Owners()
+        # Objects that need nothing below them to be judged.
+        self._settled: set[Key] = set()
+        self.withheld: list[Key] = []
+        self.malformed: list[Malformed] = []
+        self.listed = 0
+
+    def candidates(self) -> Iterator[Candidate]:
+        """Owners first. One that the caller settles hides what it has made."""
+        owned = []
+        for kind in scanned_kinds(self._config):
+            source = source_of(kind)
+            for item in self._access.items(source, self._namespace):
+                each = self._add(kind, item, self._access.narrowed.get(source, self._namespace))
+                if each and each.subject.subject.owner:
+                    owned.append(each)  # Its owner may be yet to be listed.
+                elif each:
+                    yield each
+        for each in sorted(owned, key=lambda c: len(list(self._owners.above(c.key)))):
+            if not self._is_spoken_for(each.key):
+                yield each
+
+    def settle(self, key: Key) -> None:
+        self._settled.add(key)
+
+    def top_of(self, key: Key) -> Key:
+        *_, top = key, *self._owners.above(key)
+        return top
+
+    def _is_spoken_for(self, key: Key) -> bool:
+        return not self._settled.isdisjoint(self._owners.above(key))
+
+    def _add(self, kind: Kind, item: Raw | Json, namespace: str) -> Candidate | None:
+        obj = msgspec.json.decode(item) if isinstance(item, Raw) else item
+        try:
+            existing = decode_existing(obj, kind, self._config.judged_kinds)
+        except BadInputError as error:
+            name = record_of(source_of(kind), item)[0]
+            if not namespace or name.startswith((f"{namespace}/", "?")):
+                self.malformed.append(Malformed(kind.kind, name, str(error)))
+            return None
+        judged, subject = existing.subject, existing.subject.subject
+        if namespace not in ("", subject.namespace):
+            return None
+        self.listed += 1
+        key = subject.namespace, Owner(kind.group, kind.kind, subject.name)
+        self._owners.add(key, subject.owner)
+        if subject.owner and (subject.namespace, subject.owner) not in self._owners:
+            self._guess(obj, key, subject.owner)
+        if WITHHELD in subject.annotations:
+            self.withheld.append(key)
+            return None
+        if existing.is_over or _is_retired(judged):
+            self.settle(key)
+            return None
+        shows = self._shows_accelerators(judged)
+        if (not shows and kind.is_built_in) or self._is_spoken_for(key):
+            return None
+        if shows and kind.key != POD:
+            self.settle(key)
+        return Candidate(key, judged, shows)
+
+    def _guess(self, obj: Json, key: Key, owner: Owner) -> None:
+        """Labels tell what stands above an owner that isn't listed, as they do for the report."""
+        with suppress(BadInputError):
+            top = decode_pod(PodObject(convert(obj.get("metadata"), Metadata))).workload
+            if top != key[1] and top.kind != "Pod":
+                self._owners.guess((key[0], owner), top)
+
+    def _shows_accelerators(self, judged: Workload | Quota) -> bool:
+        if isinstance(judged, Quota):
+            return any(map(is_extended, judged.keys))
+        return any(map(is_extended, judged.min_resources)) or any(
+            in_scope(pod_set.demand, self._config) for pod_set in judged.pod_sets
+        )
+
+
+def _is_retired(judged: Workload | Quota) -> bool:
+    """An old revision, such as a ReplicaSet that its Deployment has scaled to zero."""
+    return (
+        isinstance(judged, Workload)
+        and judged.kind.key == ("apps", "ReplicaSet")
+        and judged.subject.owner is not None
+        and not any(pod_set.count for pod_set in judged.pod_sets)
+    )

@@ -1,0 +1,1 @@
+"""The report, repeated, as Prometheus metrics."""

@@ -1,0 +1,52 @@
+"""One report after another."""
+
+import gc
+import time
+from collections.abc import Callable
+from typing import NoReturn
+
+from webhook.decode.activity import PODS
+from webhook.diagnosis.pending.report import gaps, report
+from webhook.diagnosis.survey import Survey
+from webhook.exporter.metrics import ReportMetrics
+from webhook.model.errors import UserError
+
+
+class Exporter:
+    def __init__(self, look: Callable[[], Survey], log: Callable[[str], None]) -> None:
+        """`look` reads the cluster afresh."""
+        self._look, self._log = look, log
+        self._said = ""
+        self.metrics = ReportMetrics()
+
+    def run(self, interval: float) -> NoReturn:
+        """The interval is a rest between rounds, so a slow API server is never asked non-stop."""
+        while True:
+            self.round()
+            time.sleep(interval)
+
+    def round(self) -> None:
+        began = time.monotonic()
+        try:
+            self._say(self._publish(began))
+        except Exception as error:  # A bug on one cluster's state must not end the next round.
+            self.metrics.failed(time.monotonic() - began)
+            cause = error if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+            self._say(f"error: the round failed: {cause}")
+        # A survey has cycles, and would otherwise still be held while the next is read.
+        gc.collect()
+
+    def _publish(self, began: float) -> str:
+        survey = self._look()
+        if not survey.sees_every_pod:
+            # The pods out of sight would count as no demand, and their devices as idle.
+            raise UserError(survey.access.gaps[PODS])
+        result = report(survey)
+        unreadable = {s.name for s in (*survey.inventory.unreadable, *survey.access.gaps)}
+        self.metrics.succeeded(result, len(unreadable), time.time(), time.monotonic() - began)
+        return "; ".join(("note: the round succeeded", *gaps(survey)))
+
+    def _say(self, line: str) -> None:
+        if line != self._said:
+            self._log(line)
+        self._said = line
