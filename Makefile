@@ -25,6 +25,7 @@ e2e: .venv/.dev
 oracle: .venv/.dev
 	ORACLE_PODS=5000 $(BIN)/pytest -s tests/e2e/test_oracle.py tests/e2e/test_scan.py
 	ORACLE_CLAIMS=1000 $(BIN)/pytest -s tests/e2e/test_dra_oracle.py
+	ORACLE_WORKLOADS=1000 $(BIN)/pytest -s tests/e2e/test_namespace_oracle.py
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(ARGS)

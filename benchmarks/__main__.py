@@ -10,12 +10,12 @@ from unittest.mock import patch
 
 import click
 
-from benchmarks import after_install, churn, commands, dra, felt, fleet, stages, throughput
+from benchmarks import after_install, churn, commands, dra, felt, fleet, queues, stages, throughput
 from benchmarks.measure import create_all, hardware
 from webhook.sandbox.control_plane import ControlPlane
 from webhook.sandbox.tools import KUBERNETES_VERSION
 
-PARTS = ("check", "dra", "throughput", "churn", "felt", "report")
+PARTS = ("check", "dra", "throughput", "churn", "felt", "report", "queues")
 
 
 @contextmanager
@@ -64,6 +64,8 @@ def main(parts: tuple[str, ...], nodes: int, seconds: int, minutes: float) -> No
                 after_install.scan(large)
                 after_install.exporter(large)
                 after_install.distinct_pods(folder, nodes)
+            if "queues" in wanted:
+                queues.run(large, nodes)
 
 
 main()

@@ -74,6 +74,10 @@ rules:
     resources:
     - nodes
     - namespaces
+    - resourcequotas
+    - limitranges
+    - persistentvolumeclaims
+    - persistentvolumes
     verbs:
     - list
     - watch
@@ -81,6 +85,20 @@ rules:
     - node.k8s.io
     resources:
     - runtimeclasses
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - scheduling.k8s.io
+    resources:
+    - priorityclasses
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - apps
+    resources:
+    - daemonsets
     verbs:
     - list
     - watch
@@ -172,6 +190,42 @@ rules:
     resources:
     - localqueues
     - multikueueclusters
+    - clusterqueues
+    - cohorts
+    - resourceflavors
+    - workloadpriorityclasses
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - ""
+    resourceNames:
+    - kueue-manager-config
+    resources:
+    - configmaps
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - scheduling.volcano.sh
+    resources:
+    - queues
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - ""
+    resourceNames:
+    - volcano-scheduler-configmap
+    resources:
+    - configmaps
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - scheduling.run.ai
+    resources:
+    - queues
     verbs:
     - list
     - watch

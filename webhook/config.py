@@ -76,6 +76,8 @@ class Config(_Section, frozen=True, dict=True):
     stale_after_seconds: Annotated[int, Meta(ge=3)] = 300
     schedulers: tuple[str, ...] = ()
     machine_types: tuple[MachineType, ...] = ()
+    kueue_namespace: str = "kueue-system"
+    volcano_namespace: str = "volcano-system"
 
     @cached_property
     def ceilings(self) -> dict[str, int]:

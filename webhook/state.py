@@ -59,6 +59,18 @@ class ClusterState:
 
         return self.derived((source, "by namespace"), [source], grouped).get(namespace, _NONE)
 
+    def current(self, source: Source[R], name: str, namespace: str = "") -> R | Absent | Unknown:
+        """As `get`, for a record that could rule work out: one that may be outdated is unknown."""
+        if source in self.unreadable:
+            return Unknown(self.unreadable[source])
+        return self.get(source, name, namespace)
+
+    def current_in(self, source: Source[R], namespace: str) -> Mapping[str, R]:
+        """As `in_namespace`, with none that may be outdated."""
+        if source in self.unreadable or not self.all(source):
+            return _NONE
+        return self.in_namespace(source, namespace)
+
     def unknown(self, source: Source[Any]) -> Unknown | None:
         if source in self.unreadable:
             return Unknown(self.unreadable[source])

@@ -115,7 +115,8 @@ def test_an_index_kept_up_by_changes_answers_like_one_built_afresh(seed):
         else:
             current[name] = random_node(rng, name)
             watched.put(current[name])
-    afresh, kept = cluster(list(current.values())), watched.builder.build()
+    afresh = cluster(list(current.values()), forbidden=["RuntimeClass"])
+    kept = watched.builder.build()
     assert kept.live.bit_count() == len(current)
     for _ in range(100):
         manifest = random_pod(rng, list(current.values()))

@@ -61,13 +61,10 @@ def test_an_applied_object_does_not_make_its_kind_known(tmp_path):
     assert answers(inventory) == [RuntimeClass, Unknown]
 
 
-@pytest.mark.parametrize(
-    "header", [{}, {"kind": "ClusterSnapshot", "formatVersion": 1}], ids=["kubectl", "format 1"]
-)
-def test_a_newer_kind_is_unknown_in_an_older_file_unless_it_has_one(tmp_path, header):
+def test_a_newer_kind_is_unknown_in_kubectls_output_unless_it_has_one(tmp_path):
     newer = replace(RUNTIME_CLASSES, since_format=2)
-    (tmp_path / "without.json").write_text(json.dumps(header | {"items": [node()]}))
-    (tmp_path / "with.json").write_text(json.dumps(header | {"items": [node(), KATA]}))
+    (tmp_path / "without.json").write_text(json.dumps({"items": [node()]}))
+    (tmp_path / "with.json").write_text(json.dumps({"items": [node(), KATA]}))
     with pytest.raises(NotCapturedError):
         SavedCluster(str(tmp_path / "without.json")).objects(newer)
     assert len(list(SavedCluster(str(tmp_path / "with.json")).objects(newer))) == 1

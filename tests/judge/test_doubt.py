@@ -325,7 +325,7 @@ def test_a_fixed_cluster_is_complete(provider):
         "a RuntimeClass that is yet to come": (
             cluster(TAINTED),
             deployment(gpu=1, runtimeClassName="nvidia"),
-            [],
+            ["warn missing-reference"],
         ),
         "a namespace's default tolerations": (
             cluster(

@@ -25,7 +25,7 @@ MODULES = {
     "webhook.decode.cluster_api": "webhook.platforms.cluster_api",
     "webhook.decode.compute_class": "webhook.platforms.gke.compute_class",
     "webhook.decode.karpenter": "webhook.platforms.karpenter.node_pool",
-    "webhook.decode.queues": "webhook.platforms.kueue",
+    "webhook.decode.queues": "webhook.platforms.kueue.held",
     "webhook.inventory.fit": "webhook.fit.fit",
     "webhook.inventory.inventory": "webhook.inventory.view",
     "webhook.inventory.repair": "webhook.fit.repair",
@@ -85,7 +85,7 @@ NAMES: dict[str, dict[str, str]] = {
     "webhook.decode.sources": {
         "AUTOSCALER_STATUS": "platforms.cluster_autoscaler:STATUS",
         "COMPUTE_CLASSES": "platforms.gke.compute_class:COMPUTE_CLASSES",
-        "DEFAULT_QUEUES": "platforms.kueue:DEFAULT_QUEUES",
+        "DEFAULT_QUEUES": "platforms.kueue:LOCAL_QUEUES",
         "MULTIKUEUE_CLUSTERS": "platforms.kueue:MULTIKUEUE_CLUSTERS",
         "NODES": "watched:NODES",
         "NODE_OVERLAYS": "platforms.karpenter.node_pool:NODE_OVERLAYS",

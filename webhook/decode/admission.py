@@ -11,6 +11,8 @@ from webhook.model.taints import Toleration
 
 DEFAULT_TOLERATIONS = "scheduler.alpha.kubernetes.io/defaultTolerations"
 DEFAULT_SELECTORS = ("scheduler.alpha.kubernetes.io/node-selector", "openshift.io/node-selector")
+# The queue that Volcano gives to work which names none.
+DEFAULT_QUEUE = "scheduling.volcano.sh/queue-name"
 
 
 class Scheduling(Shape, frozen=True):
@@ -49,4 +51,5 @@ def decode_namespace(namespace: Object) -> Namespace:
         labels=labels,
         has_selector=any(map(namespace.metadata.annotations.get, DEFAULT_SELECTORS)),
         tolerations=tolerations,
+        default_queue=namespace.metadata.annotations.get(DEFAULT_QUEUE, ""),
     )

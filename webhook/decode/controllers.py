@@ -3,6 +3,7 @@
 import msgspec
 
 from webhook.decode.base import Object, Shape
+from webhook.decode.daemons import DaemonSet as DaemonSet
 from webhook.decode.pod import PodTemplate, decode_demand
 from webhook.decode.status import Explained, condition, seconds
 from webhook.decode.workload import decode_object
@@ -48,14 +49,6 @@ class _JobStatus(Shape, frozen=True):
 class JobObject(Object, frozen=True):
     spec: _JobSpec = _JobSpec()
     status: _JobStatus = _JobStatus()
-
-
-class _DaemonSetSpec(Shape, frozen=True):
-    template: PodTemplate = PodTemplate()
-
-
-class DaemonSet(Object, frozen=True):
-    spec: _DaemonSetSpec = _DaemonSetSpec()
 
 
 class _QuotaSpec(Shape, frozen=True):

@@ -1,9 +1,24 @@
 """A pod or pod template as a Demand, by the scheduler's arithmetic."""
 
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
 from webhook.decode.base import Metadata, Name, Shape, join
-from webhook.model.demand import ClaimRef, Colocation, Container, Demand
-from webhook.model.quantity import STORAGE, Quantity, is_extended, is_native, milli, rounded
-from webhook.model.selectors import NODE_NAME, Requirement, Term
+from webhook.model.demand import (
+    ClaimRef,
+    Colocation,
+    Container,
+    Demand,
+    Role,
+    Spread,
+    VolumeRef,
+    at_once,
+    in_whole_units,
+    requests_of,
+)
+from webhook.model.quantity import STORAGE, Quantity, is_native, milli
+from webhook.model.selectors import HOSTNAME, NODE_NAME, Requirement, Term
 from webhook.model.taints import Toleration
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -14,10 +29,22 @@ class Resources(Shape, frozen=True):
     limits: dict[Name, Quantity] = {}
 
 
+class Port(
+    Shape,
+    frozen=True,
+    rename={"host_ip": "hostIP", "host_port": "hostPort", "container_port": "containerPort"},
+):
+    container_port: int = 0
+    host_port: int = 0
+    host_ip: str = ""
+    protocol: str = ""
+
+
 class ContainerSpec(Shape, frozen=True):
     name: str = ""
     resources: Resources = Resources()
     restart_policy: str = ""
+    ports: tuple[Port, ...] = ()
 
 
 class Expression(Shape, frozen=True):
@@ -49,10 +76,21 @@ class LabelSelector(Shape, frozen=True):
     match_labels: dict[str, str] = {}
     match_expressions: tuple[Expression, ...] = ()
 
+    @property
+    def term(self) -> Term:
+        return (
+            *(Requirement(key, "In", (value,)) for key, value in sorted(self.match_labels.items())),
+            *(Requirement(e.key, e.operator, e.values) for e in self.match_expressions),
+        )
+
 
 class PodAffinityTerm(Shape, frozen=True):
     topology_key: str = ""
     label_selector: LabelSelector = LabelSelector()
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: LabelSelector = LabelSelector()
+    match_label_keys: tuple[str, ...] = ()
+    mismatch_label_keys: tuple[str, ...] = ()
 
 
 class PodAffinity(Shape, frozen=True, rename={"required": _REQUIRED}):
@@ -74,6 +112,15 @@ class Gate(Shape, frozen=True):
     name: str = ""
 
 
+class _ClaimSource(Shape, frozen=True):
+    claim_name: str = ""
+
+
+class PodVolume(Shape, frozen=True):
+    name: str = ""
+    persistent_volume_claim: _ClaimSource = _ClaimSource()
+
+
 class PodSpec(Shape, frozen=True):
     containers: tuple[ContainerSpec, ...] = ()
     init_containers: tuple[ContainerSpec, ...] = ()
@@ -88,6 +135,10 @@ class PodSpec(Shape, frozen=True):
     scheduler_name: str = ""
     runtime_class_name: str = ""
     priority: int = 0
+    priority_class_name: str = ""
+    active_deadline_seconds: int | None = None
+    host_network: bool = False
+    volumes: tuple[PodVolume, ...] = ()
 
 
 class PodTemplate(Shape, frozen=True):
@@ -129,33 +180,29 @@ def decode_demand(spec: PodSpec, metadata: Metadata, template_field: str = "") -
         gates=tuple([gate.name for gate in spec.scheduling_gates]),
         labels=metadata.labels,
         annotations=metadata.annotations,
+        overhead=_overhead(spec, field) if spec.overhead else {},
+        priority_class=spec.priority_class_name,
+        has_deadline=spec.active_deadline_seconds is not None,
+        volumes=_volumes(spec.volumes, field) if spec.volumes else (),
+        spreads=tuple(_spreads(spec, metadata.labels)),
     )
 
 
 def pod_resources(spec: PodSpec, field: str) -> tuple[dict[str, int], tuple[Container, ...]]:
     """The pod's effective request, and the containers that it comes from."""
     containers = []
-    running: dict[str, int] = {}
-    peak: dict[str, int] = {}
     for i, init in enumerate(spec.init_containers):
-        container = _container(init.resources, f"{field}.initContainers[{i}].resources")
-        containers.append(container)
-        # A sidecar keeps running, beside later init containers too; the others take turns.
-        for name, amount in container.thousandths.items():
-            beside_sidecars = running.get(name, 0) + amount
-            peak[name] = max(peak.get(name, 0), beside_sidecars)
-            if init.restart_policy == "Always":
-                running[name] = beside_sidecars
+        role = Role.SIDECAR if init.restart_policy == "Always" else Role.INIT
+        containers.append(
+            _container(init.resources, f"{field}.initContainers[{i}].resources", role)
+        )
     for i, main in enumerate(spec.containers):
-        container = _container(main.resources, f"{field}.containers[{i}].resources")
-        containers.append(container)
-        for name, amount in container.thousandths.items():
-            running[name] = running.get(name, 0) + amount
-    for name, amount in peak.items():
-        running[name] = max(running.get(name, 0), amount)
+        at = f"{field}.containers[{i}].resources"
+        containers.append(_container(main.resources, at, Role.MAIN))
+    running = at_once(containers, requests_of)
 
     if spec.resources:
-        whole_pod = _container(spec.resources, f"{field}.resources")
+        whole_pod = _container(spec.resources, f"{field}.resources", Role.POD)
         # A pod-level limit stands in for the request only where no container asks for any.
         replaced = {
             name: amount
@@ -165,20 +212,22 @@ def pod_resources(spec: PodSpec, field: str) -> tuple[dict[str, int], tuple[Cont
             and (name in whole_pod.requests or name not in running or name.startswith("hugepages-"))
         }
         running |= replaced
-        containers.insert(
-            0, Container(whole_pod.field, whole_pod.requests, whole_pod.limits, replaced)
-        )
-    for name, quantity in spec.overhead.items():
-        running[name] = running.get(name, 0) + milli(quantity, f"{field}.overhead[{name}]")
-    names = sorted(running, key=lambda name: (not is_extended(name), name))
-    return {n: rounded(n, running[n]) for n in names if running[n] > 0}, tuple(containers)
+        containers.insert(0, replace(whole_pod, thousandths=replaced))
+    if spec.overhead:
+        for name, amount in _overhead(spec, field).items():
+            running[name] = running.get(name, 0) + amount
+    return in_whole_units(running), tuple(containers)
 
 
-def _container(resources: Resources, field: str) -> Container:
+def _overhead(spec: PodSpec, field: str) -> dict[str, int]:
+    return {name: milli(q, f"{field}.overhead[{name}]") for name, q in spec.overhead.items()}
+
+
+def _container(resources: Resources, field: str, role: Role) -> Container:
     thousandths = {n: milli(q, f"{field}.limits[{n}]") for n, q in resources.limits.items()}
     for name, quantity in resources.requests.items():
         thousandths[name] = milli(quantity, f"{field}.requests[{name}]")
-    return Container(field, resources.requests, resources.limits, thousandths)
+    return Container(field, resources.requests, resources.limits, thousandths, role)
 
 
 def _term(term: NodeSelectorTerm, field: str) -> Term:
@@ -206,6 +255,35 @@ def _colocations(affinity: PodAffinity, field: str) -> tuple[Colocation, ...]:
         at = f"{field}.{_REQUIRED}[{i}]"
         found.append(Colocation(at, term.topology_key, selector.match_labels | pinned))
     return tuple(found)
+
+
+def _spreads(spec: PodSpec, labels: dict[str, str]) -> Iterator[Spread]:
+    for container in spec.containers:
+        for port in container.ports:
+            if number := port.host_port or (spec.host_network and port.container_port):
+                address = f"{port.host_ip}:" if port.host_ip else ""
+                yield Spread(HOSTNAME, f"{address}{number}/{port.protocol or 'TCP'}")
+    for term in spec.affinity.pod_anti_affinity.required if spec.affinity else ():
+        if _selects_every_replica(term, labels):
+            yield Spread(term.topology_key, selector=term.label_selector.term)
+
+
+def _selects_every_replica(term: PodAffinityTerm, labels: dict[str, str]) -> bool:
+    """False too where it depends on the namespace, or on labels that a controller will add."""
+    if term.namespaces or term.namespace_selector.term:
+        return False
+    if term.match_label_keys or term.mismatch_label_keys:
+        return False
+    selector = term.label_selector.term
+    return bool(selector) and all(r.key in labels and r.accepts(labels[r.key]) for r in selector)
+
+
+def _volumes(volumes: tuple[PodVolume, ...], field: str) -> tuple[VolumeRef, ...]:
+    return tuple(
+        VolumeRef(f"{field}.volumes[{i}].persistentVolumeClaim.claimName", volume.name, claim)
+        for i, volume in enumerate(volumes)
+        if (claim := volume.persistent_volume_claim.claim_name)
+    )
 
 
 def _claims(claims: tuple[PodClaim, ...], field: str) -> tuple[ClaimRef, ...]:

@@ -10,6 +10,7 @@ from webhook.decode.base import Metadata, convert, type_of
 from webhook.decode.merging import by_name, merged
 from webhook.decode.paths import Cursor, FieldPath, map_of, put
 from webhook.decode.pod import PodTemplate, decode_demand
+from webhook.decode.references import without_replaced_volumes
 from webhook.decode.sizing import ITEMS, SIZERS
 from webhook.model.demand import Demand
 from webhook.model.errors import BadInputError
@@ -66,6 +67,7 @@ class Reading:
                     nested += self._nested(pods, cursor, depth)
                 elif found := self._demand(kind, pods, cursor, references):
                     demand, place = found
+                    demand = without_replaced_volumes(demand, root)
                     name = _list_name(item)
                     if not name or name in pod_sets:
                         name = f"{place} {len(pod_sets)}" if place in pod_sets else place

@@ -121,7 +121,9 @@ def _volcano(workload: Workload, root: FieldPath, items: list[FieldPath]) -> Wor
         scheduler = pod.scheduler_name or spec.scheduler_name or "volcano"
         sets.append(replace(pod_set, demand=replace(pod_set.demand, scheduler=scheduler)))
         members.append(Member(pod_set.name, min(task.least, pod_set.count), pod_set.count))
-    workload = replace(workload, pod_sets=tuple(sets), sequential=_has_dependencies(items))
+    workload = replace(
+        workload, pod_sets=tuple(sets), sequential=_has_dependencies(items), queue=spec.queue
+    )
     # Only Volcano's own scheduler holds pods back for their gang.
     if workload.sequential or any(s.demand.scheduler == "default-scheduler" for s in sets):
         return workload
@@ -137,7 +139,8 @@ def _volcano(workload: Workload, root: FieldPath, items: list[FieldPath]) -> Wor
 def _podgroup(workload: Workload, root: FieldPath, items: list[FieldPath]) -> Workload:
     field = "spec.minResources"
     stated = root.read(field, dict[Name, Quantity]) or {}
-    return replace(workload, min_resources=amounts(stated, field))
+    queue = root.read("spec.queue", str) or ""
+    return replace(workload, min_resources=amounts(stated, field), queue=queue)
 
 
 def _lws(workload: Workload, root: FieldPath, items: list[FieldPath]) -> Workload:
@@ -181,6 +184,8 @@ def _ray(workload: Workload, root: FieldPath, items: list[FieldPath]) -> Workloa
             sets.append(pod_set)
             continue
         replicas = max(pod_set.count, group.count("minReplicas", 0))
+        if replicas > pod_set.count:
+            pod_set = replace(pod_set, count_field=f"{group.field}.minReplicas")
         replicas = min(replicas, group.count("maxReplicas", replicas))
         if group.read("suspend", bool):
             replicas = 0

@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
-from webhook.decode import admission, dra
+from webhook.decode import admission, daemons, dra, quotas, references
 from webhook.decode.base import Object
 from webhook.model.records import Record
 from webhook.model.releases import RELEASE_ANNOTATIONS
@@ -58,7 +58,11 @@ NAMESPACES = Source(
     "namespaces",
     Object,
     admission.decode_namespace,
-    annotations=(admission.DEFAULT_TOLERATIONS, *admission.DEFAULT_SELECTORS),
+    annotations=(
+        admission.DEFAULT_TOLERATIONS,
+        *admission.DEFAULT_SELECTORS,
+        admission.DEFAULT_QUEUE,
+    ),
 )
 RUNTIME_CLASSES = Source(
     "node.k8s.io",
@@ -67,6 +71,61 @@ RUNTIME_CLASSES = Source(
     admission.RuntimeClassObject,
     admission.decode_runtime_class,
     annotations=RELEASE_ANNOTATIONS,
+)
+PRIORITY_CLASSES = Source(
+    "scheduling.k8s.io",
+    "PriorityClass",
+    "priorityclasses",
+    references.PriorityClassObject,
+    references.decode_priority_class,
+    since_format=2,
+)
+RESOURCE_QUOTAS = Source(
+    "",
+    "ResourceQuota",
+    "resourcequotas",
+    quotas.ResourceQuotaObject,
+    quotas.decode_resource_quota,
+    namespaced=True,
+    annotations=(*RELEASE_ANNOTATIONS, quotas.CEILING),
+    since_format=2,
+)
+LIMIT_RANGES = Source(
+    "",
+    "LimitRange",
+    "limitranges",
+    quotas.LimitRangeObject,
+    quotas.decode_limit_range,
+    namespaced=True,
+    annotations=RELEASE_ANNOTATIONS,
+    since_format=2,
+)
+VOLUME_CLAIMS = Source(
+    "",
+    "PersistentVolumeClaim",
+    "persistentvolumeclaims",
+    references.VolumeClaimObject,
+    references.decode_volume_claim,
+    namespaced=True,
+    annotations=(references.BIND_COMPLETED,),
+    since_format=2,
+)
+VOLUMES = Source(
+    "",
+    "PersistentVolume",
+    "persistentvolumes",
+    references.VolumeObject,
+    references.decode_volume,
+    since_format=2,
+)
+DAEMONS = Source(
+    "apps",
+    "DaemonSet",
+    "daemonsets",
+    daemons.DaemonSet,
+    daemons.decode_daemon,
+    namespaced=True,
+    since_format=2,
 )
 DEVICE_CLASSES = Source(
     _DRA,
@@ -101,6 +160,12 @@ CLAIM_TEMPLATES = Source(
 BUILT_IN: tuple[Source[Record], ...] = (
     NAMESPACES,
     RUNTIME_CLASSES,
+    PRIORITY_CLASSES,
+    RESOURCE_QUOTAS,
+    LIMIT_RANGES,
+    VOLUME_CLAIMS,
+    VOLUMES,
+    DAEMONS,
     DEVICE_CLASSES,
     SLICES,
     CLAIMS,

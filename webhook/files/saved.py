@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from webhook.decode.base import Json, convert, group_of, type_of
-from webhook.decode.sources import Source
+from webhook.decode.sources import RUNTIME_CLASSES, Source
 from webhook.files.documents import FileError, display_name, documents, read_text
 from webhook.model.errors import BadInputError, ForbiddenError, NotCapturedError
 from webhook.watched import NODES
@@ -68,13 +68,14 @@ class SavedCluster:
 
     def omits(self, source: Source[Any]) -> bool:
         """Whether nobody saved this kind, so that its absence says nothing."""
+        # An earlier format may hold some of these objects, cut down to the fields that it read.
+        if self.is_snapshot and max(self.header.format_version, 1) < source.since_format:
+            return True
         if self._items_of(source):
             return False
         if not self.is_snapshot:
             return True
-        if self.header.format_version >= 2:
-            return source.name not in self.header.captured
-        return source.since_format > 1
+        return self.header.format_version >= 2 and source.name not in self.header.captured
 
     def objects(self, source: Source[Any], namespace: str = "") -> Iterator[Raw | Json]:
         """All namespaces' objects, whichever is asked for: there is no fetching to save."""
@@ -82,7 +83,9 @@ class SavedCluster:
         if reason and not (namespace and namespace == self.header.partial.get(source.name)):
             raise ForbiddenError(reason)
         # Whoever saves nodes alone is taken to have none of the kinds that format 1 knew.
-        if self.omits(source) and (self.is_snapshot or source.since_format > 1):
+        # RuntimeClasses aside: a pod that names one would then hear that it is missing.
+        is_taken_for_none = source.since_format == 1 and source is not RUNTIME_CLASSES
+        if self.omits(source) and (self.is_snapshot or not is_taken_for_none):
             raise NotCapturedError(f"{self.name} doesn't hold the cluster's {source.name}")
         return iter(self._items_of(source))
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from webhook.fit.fit import Fit
 from webhook.fit.ranking import alternatives, preferred
+from webhook.fit.room import most_room, with_room
 from webhook.inventory import bitsets
 from webhook.inventory.bitsets import Nodes
 from webhook.inventory.index import Index
@@ -45,17 +46,17 @@ def shrink(fit: Fit, among: Nodes) -> tuple[dict[str, int], Nodes]:
     too_large = []
     # Narrowing by what can stay comes first, so that the lowered amounts hold beside it.
     for resource in _devices_first(fit):
-        if narrower := among & fit.at_least(resource, fit.needs[resource]):
+        if narrower := with_room(fit, resource, fit.needs[resource], among):
             among = narrower
         else:
             too_large.append(resource)
     cuts = {}
     for resource in too_large:
-        cuts[resource] = fit.largest(resource, among)
+        cuts[resource] = most_room(fit, resource, among)
         if resource == NVIDIA_GPU and not among & ~index.at_least(CONTAINER_CAP, 1):
             cuts[resource] = min(cuts[resource], index.largest(CONTAINER_CAP, among))
         if cuts[resource]:
-            among &= fit.at_least(resource, cuts[resource])
+            among = with_room(fit, resource, cuts[resource], among)
     return cuts, among
 
 

@@ -17,6 +17,9 @@ def plan(fit: Fit) -> Iterator[Fix]:
         if container.field == f"{demand.field}.resources":
             continue
         for name, request in container.requests.items():
+            # A LimitRange's default comes before any webhook.
+            if name in container.default_limits:
+                continue
             # Names under kubernetes.io need no limit.
             if is_extended(name) and "kubernetes.io/" not in name and name not in container.limits:
                 field = f"{container.field}.limits"

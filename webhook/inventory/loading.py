@@ -17,6 +17,8 @@ from webhook.watched import NODES, SOURCES
 R = TypeVar("R")
 
 _BY_TYPE = {(source.group, source.kind): source for source in SOURCES}
+# The ConfigMaps that people write, by name. An autoscaler's status is not among them.
+_SETTINGS = {s.only[1]: s for s in SOURCES if s.only and s.kind == "ConfigMap" and not s.sign}
 
 
 class Reader(Protocol):
@@ -80,9 +82,10 @@ def load_inventory(
 
 def as_applied(obj: Json, namespace: str) -> tuple[Source[Record], str, Record | None] | None:
     """What a manifest would add to the inventory, if anything. Raises BadInputError."""
-    source = _BY_TYPE.get(type_of(obj))
+    name = convert(obj, Object).metadata.name if type_of(obj) == ("", "ConfigMap") else ""
+    source = _SETTINGS.get(name) or _BY_TYPE.get(type_of(obj))
     # A Node's status is the kubelet's, so applying a Node manifest adds no capacity.
-    if source is None or source is NODES or source.only:
+    if source is None or source is NODES or (source.only and name not in _SETTINGS):
         return None
     shape = shaped(source, obj)
     return source, source.key(shape, namespace), source.decode(shape)

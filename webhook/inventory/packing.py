@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
+from itertools import islice
 from math import inf
 from operator import and_, or_
 
@@ -11,10 +12,14 @@ from msgspec import Struct
 from webhook.inventory import bitsets
 from webhook.inventory.bitsets import Nodes
 from webhook.inventory.index import Index
+from webhook.model.demand import Spread
 from webhook.model.nodes import Trait
 from webhook.model.quantity import PODS, is_extended
+from webhook.model.selectors import HOSTNAME
 
 _MOST_GROUPS = 16
+# A pod with more is machine-written. Leaving some out only loosens the bound.
+_MOST_SPREADS = 8
 
 
 class Batch(Struct, frozen=True):
@@ -25,6 +30,7 @@ class Batch(Struct, frozen=True):
     nodes: Nodes
     least: int
     most: int
+    spreads: tuple[Spread, ...] = ()
 
 
 class Shortfall(Struct, frozen=True):
@@ -33,18 +39,29 @@ class Shortfall(Struct, frozen=True):
     resource: str  # PODS where packing runs out, not a sum
     needed: int
     held: int
+    spread: Spread | None = None  # what keeps the pods apart, if that is why
 
 
-def copies(index: Index, needs: Mapping[str, int], among: Nodes, enough: float = inf) -> float:
-    """How many such pods these nodes hold at once. Counting stops at `enough`."""
+def copies(
+    index: Index,
+    needs: Mapping[str, int],
+    among: Nodes,
+    enough: float = inf,
+    *,
+    alone: bool = False,
+) -> float:
+    """How many such pods these nodes hold at once. Counting stops at `enough`.
+
+    `alone` gives each pod a node of its own.
+    """
     needs = {**needs, PODS: 1}
     among = index.holding(needs, among)
     count: float = 0
     for pool, shapes in index.pools_among(among):
-        each = _most(index, needs, shapes)
+        each = 1 if alone else _most(index, needs, shapes)
         # maxNodes includes the pool's live nodes, unless they are larger than it says.
         members = index.members(pool) & among
-        if each < inf:
+        if each < inf and not alone:
             members &= ~index.holding(_times(needs, int(each) + 1))
         nodes = inf if pool.max_nodes is None else max(pool.max_nodes, members.bit_count())
         by_limit = min(
@@ -56,6 +73,8 @@ def copies(index: Index, needs: Mapping[str, int], among: Nodes, enough: float =
         if each * nodes <= by_limit:
             among &= ~members
 
+    if alone:
+        return count + among.bit_count()
     depth = 0
     while among and count < enough:
         if count + among.bit_count() >= enough:
@@ -67,6 +86,38 @@ def copies(index: Index, needs: Mapping[str, int], among: Nodes, enough: float =
         depth = int(fewest)
         among = index.holding(_times(needs, depth + 1), among)
     return count
+
+
+def apart(
+    index: Index, needs: Mapping[str, int], among: Nodes, spreads: Iterable[Spread], enough: int
+) -> tuple[float, Spread | None]:
+    """How many such pods can keep apart, and which spread decides, if that is below `enough`."""
+    room: float = enough
+    tightest = None
+    for spread in islice(spreads, _MOST_SPREADS):
+        if (held := _domains(index, needs, among, spread, enough)) < room:
+            room, tightest = held, spread
+    return room, tightest
+
+
+def _domains(
+    index: Index, needs: Mapping[str, int], among: Nodes, spread: Spread, enough: int
+) -> float:
+    if spread.port:
+        return copies(index, needs, among, enough, alone=True)
+    column = index.column(spread.topology_key)
+    among = index.holding(needs, among)
+    labelled = among & column.present
+    count: float = 0
+    if spread.topology_key == HOSTNAME:
+        labelled |= among & index.trait(Trait.POOL)
+        count += copies(index, needs, labelled, enough, alone=True)
+    elif column.is_short:
+        count += sum(1 for value in column.values if column.having(value) & labelled)
+    else:
+        count += min(len(column.values), labelled.bit_count())
+    # A node without the label is in no domain, and takes any number.
+    return count + copies(index, needs, among & ~labelled, enough)
 
 
 def supply(index: Index, resource: str, among: Nodes) -> float:
@@ -94,11 +145,15 @@ def shortfall(index: Index, batches: list[Batch], size: int) -> Shortfall | None
         nodes = reduce(or_, (batch.nodes for batch in group))
         # No pod of the group is smaller than this one.
         smallest = {r: min(b.needs.get(r, 0) for b in group) for r in group[0].needs}
-        held = copies(index, {r: n for r, n in smallest.items() if n}, nodes, pods)
+        smallest = {resource: need for resource, need in smallest.items() if need}
+        held = copies(index, smallest, nodes, pods)
         if len(group) > 1:
             held = min(
                 held, sum(min(b.most, copies(index, b.needs, b.nodes, b.most)) for b in group)
             )
+        room, spread = apart(index, smallest, nodes, _shared_spreads(group), pods)
+        if room < min(held, pods):
+            return Shortfall(group, pods, PODS, pods, int(room), spread)
         if held < pods:
             return Shortfall(group, pods, PODS, pods, int(held))
         for resource in dict.fromkeys(r for batch in group for r in batch.needs if len(group) > 1):
@@ -106,6 +161,12 @@ def shortfall(index: Index, batches: list[Batch], size: int) -> Shortfall | None
             if held < needed:
                 return Shortfall(group, pods, resource, needed, int(held))
     return None
+
+
+def _shared_spreads(group: tuple[Batch, ...]) -> list[Spread]:
+    """Those that keep every pod of the group from every other."""
+    first, *others = group
+    return [s for s in first.spreads[:_MOST_SPREADS] if all(s in b.spreads for b in others)]
 
 
 def _groups(batches: list[Batch]) -> Iterator[tuple[Batch, ...]]:

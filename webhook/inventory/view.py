@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from webhook.config import Config, matches
-from webhook.decode.sources import DEVICE_CLASSES, Source
+from webhook.decode.sources import DAEMONS, DEVICE_CLASSES, Source
 from webhook.inventory.bitsets import Nodes
+from webhook.inventory.daemons import Daemons
 from webhook.inventory.devices import Devices
 from webhook.inventory.index import Index
 from webhook.inventory.unseen import Unseen
@@ -62,6 +63,12 @@ class Inventory:
     @cached_property
     def devices(self) -> Devices:
         return Devices(self.state, self.index, self.roaming_slices, self.config)
+
+    @property
+    def daemons(self) -> Daemons:
+        """The same object until a DaemonSet changes, so that what is worked out from it is kept."""
+        state = self.state
+        return state.derived(Daemons, [DAEMONS], lambda: Daemons(state.all(DAEMONS).values()))
 
     def has(self, trait: str) -> bool:
         return bool(self.index.trait(trait))

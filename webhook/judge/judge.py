@@ -21,6 +21,7 @@ from webhook.model.errors import BadInputError
 from webhook.model.text import printable
 from webhook.model.workload import Quota, Workload
 from webhook.resolve import resolve
+from webhook.resolve.queues import queueings_of
 from webhook.resolve.runtimes import with_runtimes
 from webhook.rules import API_RULES, CLAIM_RULES, POD_RULES, QUOTA_RULES, WORKLOAD_RULES
 from webhook.rules.rule import Finding, Placed, Rule, Verdict
@@ -108,7 +109,12 @@ def place(workload: Workload, inventory: Inventory, context: Context) -> Placed:
         if scope.in_scope(demand, config) and demand.scheduler not in config.exempt.schedulers:
             demand = as_scheduled(workload, demand, inventory, context)
             fits[pod_set.name] = Fit(demand, inventory, workload.subject.namespace)
-    return Placed(workload, fits, inventory)
+    if not (fits or workload.min_resources):
+        return Placed(workload, fits, inventory)
+    queueings = queueings_of(
+        workload, inventory, admitted=context.admitted, is_released=context.is_released
+    )
+    return Placed(workload, fits, inventory, queueings)
 
 
 def as_scheduled(

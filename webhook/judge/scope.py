@@ -6,6 +6,7 @@ from webhook.judge.decision import Context
 from webhook.model.demand import Demand
 from webhook.model.quantity import is_extended
 from webhook.model.workload import Quota, Workload
+from webhook.platforms import PLATFORMS
 from webhook.resolve.admission import namespace_of
 
 _SWITCH = {
@@ -60,6 +61,8 @@ def is_material(new: Workload | Quota, old: Workload | Quota) -> bool:
     # A queue adds its selectors and tolerations in the very update that releases the work.
     if new.suspended != old.suspended or _gates(old) - _gates(new):
         return False
+    if _queues(new) != _queues(old):
+        return True
     before = {pod_set.name: pod_set for pod_set in old.pod_sets}
     for pod_set in new.pod_sets:
         was = before.get(pod_set.name)
@@ -68,6 +71,10 @@ def is_material(new: Workload | Quota, old: Workload | Quota) -> bool:
     return sum(gang.size for gang in new.gangs) > sum(gang.size for gang in old.gangs) or any(
         amount > old.min_resources.get(name, 0) for name, amount in new.min_resources.items()
     )
+
+
+def _queues(workload: Workload) -> list[str | None]:
+    return [workload.queue, *(workload.subject.labels.get(p.queue_label) for p in PLATFORMS)]
 
 
 def _gates(workload: Workload) -> set[str]:

@@ -75,6 +75,7 @@ class QueueEntry(Struct, frozen=True):
     created: float | None
     demands: tuple[Demand, ...] = ()
     is_admitted: bool = False
+    counts: tuple[int, ...] = ()  # for each demand, the fewest pods that the queue must admit
 
 
 class QuotaKeys(Struct, frozen=True):

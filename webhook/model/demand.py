@@ -1,15 +1,26 @@
 """What one pod needs from one node."""
 
+from collections.abc import Callable, Iterable, Mapping
+from enum import Enum, auto
 from itertools import chain
 
 from msgspec import Struct
 
 from webhook.model.lookup import Absent, Unknown
-from webhook.model.quantity import Quantity, is_extended
+from webhook.model.quantity import Quantity, is_extended, milli, rounded
+from webhook.model.quotas import Policy
 from webhook.model.records import Claim
+from webhook.model.references import Missing
 from webhook.model.releases import Limit
 from webhook.model.selectors import Requirement, Term
 from webhook.model.taints import Taint, Toleration
+
+
+class Role(Enum):
+    MAIN = auto()
+    INIT = auto()
+    SIDECAR = auto()
+    POD = auto()  # no container, but the pod's own `resources`
 
 
 class Container(Struct, frozen=True):
@@ -19,6 +30,15 @@ class Container(Struct, frozen=True):
     limits: dict[str, Quantity]
     # In thousandths, with a missing request taken from its limit.
     thousandths: dict[str, int]
+    role: Role = Role.MAIN
+    # What the namespace's LimitRanges give a container that doesn't say, in thousandths.
+    default_limits: dict[str, int] = {}
+    default_requests: dict[str, int] = {}
+
+    @property
+    def all_limits(self) -> dict[str, int]:
+        """In thousandths, with the defaults."""
+        return self.default_limits | {name: milli(limit) for name, limit in self.limits.items()}
 
     def field_of(self, resource: str) -> str:
         # An extended resource's limit is what its author wrote; the request is a copy.
@@ -26,6 +46,36 @@ class Container(Struct, frozen=True):
             is_extended(resource) or resource not in self.requests
         )
         return f"{self.field}.{'limits' if by_limit else 'requests'}"
+
+
+def at_once(
+    containers: Iterable[Container], amounts_of: Callable[[Container], Mapping[str, int]]
+) -> dict[str, int]:
+    """The most that these containers take together. The pod's own `resources` are left out."""
+    running: dict[str, int] = {}
+    peak: dict[str, int] = {}
+    for container in containers:
+        if container.role is Role.POD:
+            continue
+        # A sidecar keeps running, beside later init containers too; the others take turns.
+        for name, amount in amounts_of(container).items():
+            if container.role is Role.INIT:
+                peak[name] = max(peak.get(name, 0), running.get(name, 0) + amount)
+            else:
+                running[name] = running.get(name, 0) + amount
+    for name, amount in peak.items():
+        running[name] = max(running.get(name, 0), amount)
+    return running
+
+
+def requests_of(container: Container) -> dict[str, int]:
+    return container.thousandths
+
+
+def in_whole_units(thousandths: Mapping[str, int]) -> dict[str, int]:
+    """Rounded as the scheduler compares them, devices first, and without zeros."""
+    names = sorted(thousandths, key=lambda name: (not is_extended(name), name))
+    return {name: rounded(name, thousandths[name]) for name in names if thousandths[name] > 0}
 
 
 class ClaimRef(Struct, frozen=True):
@@ -41,6 +91,21 @@ class Colocation(Struct, frozen=True):
     field: str
     topology_key: str
     labels: dict[str, str]
+
+
+class VolumeRef(Struct, frozen=True):
+    field: str
+    name: str
+    claim: str
+
+
+class Spread(Struct, frozen=True):
+    """A host port or an anti-affinity. Pods with an equal one can't share a domain of the key."""
+
+    topology_key: str
+    # The port, or else the selector by which the pod avoids its own kind.
+    port: str = ""
+    selector: Term = ()
 
 
 class Demand(Struct, frozen=True):
@@ -68,6 +133,25 @@ class Demand(Struct, frozen=True):
     gains_devices: bool = False  # its controller may ask for some that it doesn't
     # It stands for a ResourceClaimTemplate that is judged without a pod.
     is_claim_alone: bool = False
+    overhead: dict[str, int] = {}  # in thousandths
+    priority_class: str = ""
+    has_deadline: bool = False
+    volumes: tuple[VolumeRef, ...] = ()
+    spreads: tuple[Spread, ...] = ()
+    # What the cluster says to it. Only `resolve` sets these.
+    missing: tuple[Missing, ...] = ()
+    policy: Policy | None = None
+
+    def requested(
+        self, amounts_of: Callable[[Container], Mapping[str, int]] = requests_of
+    ) -> dict[str, int]:
+        """The whole pod's request, in thousandths."""
+        total = at_once(self.containers, amounts_of)
+        if self.containers and self.containers[0].role is Role.POD:
+            total |= self.containers[0].thousandths
+        for name, amount in self.overhead.items():
+            total[name] = total.get(name, 0) + amount
+        return total
 
     @property
     def placement(self) -> tuple[object, ...]:
@@ -89,6 +173,9 @@ class Demand(Struct, frozen=True):
             [(term.topology_key, term.labels) for term in self.anti_affinity],
             self.scheduler,
             self.runtime_class,
+            self.priority_class,
+            {volume.claim for volume in self.volumes},
+            set(self.spreads),
         )
 
     @property
@@ -107,9 +194,14 @@ class Demand(Struct, frozen=True):
 
     def values_of(self, key: str) -> list[str]:
         """The values that the pod pins this label to; none if any other value could do."""
+
+        def pins_in(term: Term) -> list[set[str]]:
+            return [set(r.values) for r in term if r.key == key and r.operator == "In"]
+
         found: set[str] = set()
-        for alternative in self.alternatives:
-            pins = [set(r.values) for r in alternative if r.key == key and r.operator == "In"]
+        by_selector = pins_in(self.selector)
+        for term in filter(None, self.terms) if self.terms else [()]:
+            pins = by_selector + pins_in(term)
             if not pins:
                 return []
             found |= set.intersection(*pins)

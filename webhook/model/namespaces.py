@@ -11,3 +11,4 @@ class Namespace(Struct, frozen=True):
     labels: dict[str, str] = {}
     has_selector: bool = False
     tolerations: tuple[Toleration, ...] = ()
+    default_queue: str = ""

@@ -131,6 +131,7 @@ _SHARE_PATTERN = (
     r"huawei\.com/Ascend.*-(memory|core)"
     r"|(cambricon\.com|metax-tech\.com|mthreads\.com|iluvatar\.ai|enflame\.com|kunlunxin\.com)/.+"
 )
+VOLCANO_VGPUS = "volcano.sh/vgpu-number"
 VOLCANO_NAMES = tuple(
     f"volcano.sh/{name}"
     for name in ("vgpu-memory", "vgpu-cores", "vgpu-memory-percentage", "gpu-memory")

@@ -102,6 +102,7 @@ class Workload(Struct, frozen=True):
     manifest: Manifest | None = None
     # A pod that is put together from parts has field paths of its own. Here are their sources.
     sources: dict[str, str] = {}
+    queue: str = ""  # where its spec names one
 
     @property
     def is_pod(self) -> bool:

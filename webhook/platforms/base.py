@@ -10,6 +10,7 @@ from webhook.model.activity import Controller, Event, QueueEntry
 from webhook.model.demand import Demand
 from webhook.model.nodes import Node, NodeRecord, Trait
 from webhook.model.pools import Pool
+from webhook.model.queues import Queue, Queueing
 from webhook.model.records import NodeGroup
 from webhook.model.selectors import Requirement
 from webhook.model.workload import Workload
@@ -123,6 +124,16 @@ class Platform:
     def queues(self, workload: Workload, cluster: Cluster) -> bool:
         """Whether it holds this workload suspended until it is its turn."""
         return False
+
+    def queueing(
+        self, workload: Workload, sized: Callable[[Demand], Demand], cluster: Cluster
+    ) -> Queueing | None:
+        """Its queue for this workload. `sized` adds the resources that admission gives a pod."""
+        return None
+
+    def open_queues(self, namespace: str, cluster: Cluster) -> Iterable[Queue]:
+        """Its queues that work in this namespace can name."""
+        return ()
 
     # The doubt that it raises. Each text is a reason not to refuse, or empty.
 

@@ -9,15 +9,24 @@ from webhook.platforms import Platform, implementing
 from webhook.resolve.admission import with_admission_defaults, with_runtime_class
 from webhook.resolve.claims import with_claims
 from webhook.resolve.labels import with_awaited_labels
+from webhook.resolve.quotas import with_limit_ranges, with_quotas
+from webhook.resolve.references import with_missing_classes, with_volumes
 
 _AMENDING = implementing(Platform.amend)
 # What admission does to a pod, in its order. A pod that has been admitted shows it all.
-_ADMISSION = (with_admission_defaults, with_runtime_class)
+_ADMISSION = (
+    with_limit_ranges,
+    with_admission_defaults,
+    with_missing_classes,
+    with_runtime_class,
+    with_quotas,
+)
 
 
 def resolve(workload: Workload, demand: Demand, inventory: Inventory, *, admitted: bool) -> Demand:
     """`admitted` says that the API server has defaulted and mutated the workload itself."""
     demand = with_claims(demand, inventory, workload.subject.namespace)
+    demand = with_volumes(workload, demand, inventory)
     demand = with_awaited_labels(workload, as_held(workload, demand, inventory), inventory)
     if workload.is_pod and admitted:
         return demand

@@ -7,7 +7,7 @@ from webhook.inventory.view import Inventory
 from webhook.model.demand import Demand
 from webhook.model.namespaces import Namespace
 from webhook.model.nodes import Trait
-from webhook.model.quantity import is_extended
+from webhook.model.quantity import CPU, is_extended
 from webhook.model.records import RuntimeClass
 from webhook.model.releases import Limit
 from webhook.model.selectors import Requirement
@@ -48,13 +48,15 @@ def with_runtime_class(workload: Workload, demand: Demand, inventory: Inventory)
         for key, value in runtime.selector.items()
         if (key, (value,)) not in stated
     ]
-    resources = demand.resources.copy()
+    resources, overhead = demand.resources.copy(), demand.overhead.copy()
     for name, amount in runtime.overhead.items():
         if amount and not demand.has_overhead:
             resources[name] = resources.get(name, 0) + amount
+            overhead[name] = amount if name == CPU else amount * 1000
     return replace(
         demand,
         resources=resources,
+        overhead=overhead,
         selector=(*demand.selector, *added),
         tolerations=demand.tolerations + runtime.tolerations,
         limits=(

@@ -15,6 +15,7 @@ from webhook.model.nodes import Trait
 from webhook.model.quantity import describe, is_extended, rounded, show
 from webhook.model.text import series
 from webhook.model.vendors import TPU
+from webhook.rules.daemon_room import beside_daemons
 from webhook.rules.no_matching_node import lacking
 from webhook.rules.phrases import (
     KUBELET_IGNORES,
@@ -33,6 +34,7 @@ from webhook.rules.rule import Basis, Finding, Rule
 
 def check(fit: Fit) -> Iterator[Finding]:
     if fit.holding and not fit.unknown:
+        yield from beside_daemons(fit)
         return
     if limited := _held_by_a_limit(fit):
         yield limited

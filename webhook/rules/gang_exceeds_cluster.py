@@ -12,7 +12,7 @@ from webhook.model.quantity import PODS, describe, is_native, show
 from webhook.model.text import plural
 from webhook.model.workload import Gang
 from webhook.rules.rule import Basis, Finding, Placed, Rule
-from webhook.rules.totals import numbers
+from webhook.rules.totals import numbers, remedies
 
 
 def check(placed: Placed) -> Iterator[Finding]:
@@ -26,7 +26,7 @@ def check(placed: Placed) -> Iterator[Finding]:
 def _gang(placed: Placed, gang: Gang) -> Finding | None:
     # Pods that are out of scope, or that another rule explains, are taken to find a place.
     batches = [
-        Batch(member.pod_set, fit.needs, fit.holding, member.least, member.most)
+        Batch(member.pod_set, fit.needs, fit.holding, member.least, member.most, fit.demand.spreads)
         for member in gang.members
         if member.most and (fit := placed.fits.get(member.pod_set)) and fit.is_possible
     ]
@@ -37,9 +37,9 @@ def _gang(placed: Placed, gang: Gang) -> Finding | None:
     names = tuple(batch.name for batch in short.batches)
     alike = all(batch.needs == short.batches[0].needs for batch in short.batches)
     if short.resource == PODS and alike and short.held:
-        fix = f"run at most {plural(short.held, 'such pod')} together, or add nodes"
+        fix = f"run at most {plural(short.held, 'such pod')} together, or {remedies(short)}"
     else:
-        fix = "run fewer or smaller pods together, or add nodes"
+        fix = f"run fewer or smaller pods together, or {remedies(short)}"
     return Finding(
         field=gang.field,
         message=f"the pods must all run at once: {numbers(short)}",

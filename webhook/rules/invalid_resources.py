@@ -38,6 +38,11 @@ def _fault(
         if written is not None and (milli(written) % 1000 or milli(written) < 0):
             whole = max(-(-milli(written) // 1000), 1)
             return f"{name} comes in whole devices, not {written}", f"ask for {whole}"
+    if limit is None and (default := container.default_limits.get(name)) is not None:
+        if request is None or milli(request) == default:
+            return None
+        message = f"{name} has a request of {request}, and a LimitRange sets its limit to"
+        return f"{message} {default // 1000}", f"add {name}: {request} to limits"
     if limit is None:
         return f"{name} has a request and no limit", f"add {name}: {request} to limits"
     if request is not None and milli(request) != milli(limit):

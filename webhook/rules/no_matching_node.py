@@ -44,12 +44,18 @@ def check(fit: Fit) -> Iterator[Finding]:
         requirement = change.requirement
         yield Finding(
             field=requirement.field,
-            message=_message(fit, change) + (pools_ruled_out(fit) if change is needed[0] else ""),
+            message=_from(requirement.origin)
+            + _message(fit, change)
+            + (pools_ruled_out(fit) if change is needed[0] else ""),
             fix=f"{instruction(fit, change, needed)}{and_tolerate(fit, change.nodes)}"
             f"{_more_chips(fit, change.nodes)} {leads_to(fit, change.nodes)}",
             doubt=_doubt(fit),
             about=(requirement.key,),
         )
+
+
+def _from(origin: str) -> str:
+    return f"{origin} limits where the pod can run, and " if origin else ""
 
 
 def _more_chips(fit: Fit, nodes: Nodes) -> str:

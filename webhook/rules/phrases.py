@@ -84,6 +84,9 @@ def and_tolerate(fit: Fit, nodes: Nodes) -> str:
 
 def instruction(fit: Fit, change: Change, others: list[Change] | None = None) -> str:
     requirement = change.requirement
+    if requirement.origin:
+        there = f"with {change.key}={change.value}" if change.value else "that the pod fits"
+        return f"replace {requirement.origin} with one for a node {there}"
     if change.value is not None:
         if change.key == NODE_NAME:
             return f"use the node {change.value}"

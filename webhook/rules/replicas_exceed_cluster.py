@@ -6,7 +6,7 @@ from webhook.inventory.packing import Batch, shortfall
 from webhook.model.quantity import PODS
 from webhook.model.text import plural
 from webhook.rules.rule import Basis, Finding, Placed, Rule
-from webhook.rules.totals import can_grow, numbers
+from webhook.rules.totals import can_grow, numbers, remedies
 
 
 def check(placed: Placed) -> Iterator[Finding]:
@@ -15,7 +15,7 @@ def check(placed: Placed) -> Iterator[Finding]:
         return
     sets = {pod_set.name: pod_set for pod_set in workload.pod_sets}
     batches = [
-        Batch(name, fit.needs, fit.placeable, count, count)
+        Batch(name, fit.needs, fit.placeable, count, count, fit.demand.spreads)
         for name, fit in placed.fits.items()
         if (count := sets[name].count) and fit.placeable and fit.accelerators and not fit.unknown
     ]
@@ -28,9 +28,9 @@ def check(placed: Placed) -> Iterator[Finding]:
             yield Finding(
                 field=sets[largest.name].count_field or "spec",
                 message=f"some pods will wait: {numbers(short)}",
-                fix=f"run at most {plural(short.held, 'pod')} at once, or add nodes"
+                fix=f"run at most {plural(short.held, 'pod')} at once, or {remedies(short)}"
                 if exact
-                else "run fewer pods at once, or add nodes",
+                else f"run fewer pods at once, or {remedies(short)}",
                 about=tuple(batch.name for batch in short.batches),
                 pod_sets=tuple(batch.name for batch in short.batches),
             )

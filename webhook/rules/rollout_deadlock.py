@@ -5,10 +5,10 @@ Reads a Deployment's replicas and strategy. Silent where the cluster can grow.
 
 from collections.abc import Iterator
 
-from webhook.inventory.packing import copies
+from webhook.inventory.packing import apart, copies
 from webhook.model.text import plural
 from webhook.rules.rule import Basis, Finding, Placed, Rule
-from webhook.rules.totals import can_grow
+from webhook.rules.totals import can_grow, cause_of
 
 
 def check(placed: Placed) -> Iterator[Finding]:
@@ -19,12 +19,15 @@ def check(placed: Placed) -> Iterator[Finding]:
         fit = placed.fits.get(pod_set.name)
         if not fit or fit.unknown or not pod_set.count or not fit.accelerators:
             continue
-        room = copies(placed.inventory.index, fit.needs, fit.placeable, pod_set.count + 1)
-        if room == pod_set.count:
+        index, wanted = placed.inventory.index, pod_set.count + 1
+        room = copies(index, fit.needs, fit.placeable, wanted)
+        spaced, spread = apart(index, fit.needs, fit.placeable, fit.demand.spreads, wanted)
+        why = f", given {cause_of(spread)}" if spread and spaced < room else ""
+        if min(room, spaced) == pod_set.count:
             yield Finding(
                 field=rollout.field,
                 message="an update will hang: it starts a new pod before it stops an old one, and"
-                f" the cluster has room for only {plural(pod_set.count, 'such pod')}",
+                f" the cluster has room for only {plural(pod_set.count, 'such pod')}{why}",
                 fix="set rollingUpdate.maxUnavailable to 1, or the strategy's type to Recreate",
                 pod_sets=(pod_set.name,),
             )

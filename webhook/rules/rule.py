@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from webhook.fit.fit import Fit
 from webhook.inventory.view import Inventory
+from webhook.model.queues import Queueing
 from webhook.model.releases import Limit
 from webhook.model.workload import Workload
 from webhook.platforms import Platform
@@ -71,6 +72,9 @@ class Rule(Struct, Generic[Check], frozen=True):
     # A setting that makes its findings proofs without a complete inventory.
     proven_by: str = ""
 
+    # What it finds keeps a pod waiting even where a healthy node has room for it.
+    holds_back: bool = False
+
     # What it needs of the cluster. Each gives words for `doctor`, or none if they don't apply.
 
     # Why it has nothing to check here.
@@ -87,3 +91,4 @@ class Placed(Struct, frozen=True):
     workload: Workload
     fits: dict[str, Fit]
     inventory: Inventory
+    queueings: tuple[Queueing, ...] = ()

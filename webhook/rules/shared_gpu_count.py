@@ -16,19 +16,21 @@ from webhook.platforms import gke
 from webhook.rules.phrases import the_nodes
 from webhook.rules.rule import Finding, Rule
 
+_CAPPED = (vendors.NVIDIA_GPU, vendors.VOLCANO_VGPUS)
+
 
 def check(fit: Fit) -> Iterator[Finding]:
     index = fit.inventory.index
     nominal = index.trait(Trait.NOMINAL)
     for name, amount in fit.needs.items():
-        if amount < 2 or not name.startswith("nvidia.com/") or not fit.holding:
+        if amount < 2 or not name.startswith(("nvidia.com/", *_CAPPED)) or not fit.holding:
             continue
         if not (index.sharing(name) or CONTAINER_CAP in index.sizes or fit.holding & nominal):
             continue
         asked = max(rounded(name, c.thousandths.get(name, 0)) for c in fit.demand.containers)
         if asked < 2:
             continue
-        capped = index.at_least(CONTAINER_CAP, 1) if name == vendors.NVIDIA_GPU else 0
+        capped = index.at_least(CONTAINER_CAP, 1) if name in _CAPPED else 0
         rejecting = capped & ~index.at_least(CONTAINER_CAP, asked)
         # Any node with the label that the pod selects would reject it.
         is_selected = fit.demand.values_of(gke.SHARING) == ["time-sharing"]

@@ -629,6 +629,10 @@ reads:
     resources:
     - nodes
     - namespaces
+    - resourcequotas
+    - limitranges
+    - persistentvolumeclaims
+    - persistentvolumes
     verbs:
     - list
     - watch
@@ -636,6 +640,20 @@ reads:
     - node.k8s.io
     resources:
     - runtimeclasses
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - scheduling.k8s.io
+    resources:
+    - priorityclasses
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - apps
+    resources:
+    - daemonsets
     verbs:
     - list
     - watch
@@ -727,6 +745,42 @@ reads:
     resources:
     - localqueues
     - multikueueclusters
+    - clusterqueues
+    - cohorts
+    - resourceflavors
+    - workloadpriorityclasses
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - ''
+    resources:
+    - configmaps
+    verbs:
+    - list
+    - watch
+    resourceNames:
+    - kueue-manager-config
+  - apiGroups:
+    - scheduling.volcano.sh
+    resources:
+    - queues
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - ''
+    resources:
+    - configmaps
+    verbs:
+    - list
+    - watch
+    resourceNames:
+    - volcano-scheduler-configmap
+  - apiGroups:
+    - scheduling.run.ai
+    resources:
+    - queues
     verbs:
     - list
     - watch
@@ -761,6 +815,14 @@ viewerReads:
     - list
     - watch
   - apiGroups:
+    - scheduling.k8s.io
+    resources:
+    - priorityclasses
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
     - resource.k8s.io
     resources:
     - deviceclasses
@@ -845,6 +907,26 @@ viewerReads:
     resources:
     - localqueues
     - multikueueclusters
+    - clusterqueues
+    - cohorts
+    - resourceflavors
+    - workloadpriorityclasses
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - scheduling.volcano.sh
+    resources:
+    - queues
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - scheduling.run.ai
+    resources:
+    - queues
     verbs:
     - get
     - list
@@ -868,15 +950,32 @@ exporterReads:
     resources:
     - nodes
     - namespaces
+    - resourcequotas
+    - limitranges
+    - persistentvolumeclaims
+    - persistentvolumes
     - pods
     - events
-    - resourcequotas
     verbs:
     - list
   - apiGroups:
     - node.k8s.io
     resources:
     - runtimeclasses
+    verbs:
+    - list
+  - apiGroups:
+    - scheduling.k8s.io
+    resources:
+    - priorityclasses
+    verbs:
+    - list
+  - apiGroups:
+    - apps
+    resources:
+    - daemonsets
+    - deployments
+    - statefulsets
     verbs:
     - list
   - apiGroups:
@@ -957,15 +1056,40 @@ exporterReads:
     resources:
     - localqueues
     - multikueueclusters
+    - clusterqueues
+    - cohorts
+    - resourceflavors
+    - workloadpriorityclasses
     - workloads
     verbs:
     - list
   - apiGroups:
-    - apps
+    - ''
     resources:
-    - deployments
-    - statefulsets
-    - daemonsets
+    - configmaps
+    verbs:
+    - list
+    resourceNames:
+    - kueue-manager-config
+  - apiGroups:
+    - scheduling.volcano.sh
+    resources:
+    - queues
+    - podgroups
+    verbs:
+    - list
+  - apiGroups:
+    - ''
+    resources:
+    - configmaps
+    verbs:
+    - list
+    resourceNames:
+    - volcano-scheduler-configmap
+  - apiGroups:
+    - scheduling.run.ai
+    resources:
+    - queues
     verbs:
     - list
   - apiGroups:
@@ -978,12 +1102,6 @@ exporterReads:
     - batch.volcano.sh
     resources:
     - jobs
-    verbs:
-    - list
-  - apiGroups:
-    - scheduling.volcano.sh
-    resources:
-    - podgroups
     verbs:
     - list
   namespaces:

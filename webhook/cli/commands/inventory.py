@@ -13,13 +13,15 @@ from webhook.cli.target import cluster_options, open_target
     default="text",
     help="The format. `pools` is a block for the configuration.",
 )
+@click.option("-n", "--namespace", metavar="NAME", help="Also show its queues and quotas.")
 @cluster_options
-def command(output: str, **where: str | None) -> None:
+def command(output: str, namespace: str | None, **where: str | None) -> None:
     """List the cluster's accelerators by model, and how to ask for each.
 
     \b
     Examples:
       gpu-preflight inventory
+      gpu-preflight inventory -n vision
       gpu-preflight inventory -o pools >> config.yaml
     """
     from webhook.cli.output import inventory as inventory_output
@@ -34,4 +36,4 @@ def command(output: str, **where: str | None) -> None:
         inventory_output.pools(as_pools(load_inventory(target.reader, target.config)))
     else:
         render = echo_json if output == "json" else inventory_output.text
-        render(catalogue(survey_of(target)))
+        render(catalogue(survey_of(target, namespace or "")))

@@ -6,6 +6,7 @@ import click
 import msgspec
 import yaml
 
+from webhook.cli.output.allowances import allowance_blocks
 from webhook.cli.output.device_offers import offer_block
 from webhook.cli.output.layout import bold, devices_line, echo_blocks, notes_block, wrapped
 from webhook.config import Pool
@@ -26,6 +27,7 @@ def text(catalogue: Catalogue) -> None:
             *map(_model, catalogue.models),
             *map(offer_block, catalogue.device_requests),
             *map(_pool, catalogue.pools),
+            *allowance_blocks(catalogue.namespace, _field),
             _listed("Node groups at zero, of unknown shape", catalogue.node_groups_at_zero),
             _listed("Device classes for claims", catalogue.device_classes),
             wrapped(f"The inventory is {state}: {'; '.join(catalogue.why)}."),

@@ -6,12 +6,14 @@ from collections.abc import Hashable
 from msgspec import Struct
 
 from webhook.diagnosis.census import NodeDevices, Totals, census, selector_of, totals
+from webhook.diagnosis.offers.allowances import Allowances, allowances
 from webhook.diagnosis.offers.pools import PoolEntry, pool_entries
 from webhook.diagnosis.offers.requests import DeviceOffer, device_offers
 from webhook.diagnosis.pending.report import gaps
 from webhook.diagnosis.survey import Survey
 from webhook.model.nodes import DRA_DEVICES, Node
 from webhook.model.quantity import CPU, MEMORY, show
+from webhook.model.selectors import NODE_NAME
 
 
 class Offer(Struct, frozen=True, rename="camel"):
@@ -42,6 +44,7 @@ class Catalogue(Struct, frozen=True, rename="camel"):
     why: list[str]
     notes: list[str]
     device_requests: list[DeviceOffer] = []
+    namespace: Allowances | None = None  # with -n
 
 
 def catalogue(survey: Survey) -> Catalogue:
@@ -66,6 +69,7 @@ def catalogue(survey: Survey) -> Catalogue:
         device_classes=sorted(inventory.devices.classes),
         complete=not (inventory.is_open or inventory.blind_spot),
         why=[inventory.blind_spot] if inventory.blind_spot else inventory.evidence,
+        namespace=allowances(survey) if survey.namespace else None,
         notes=gaps(survey),
         device_requests=device_offers(inventory),
     )
@@ -78,6 +82,10 @@ def _model(survey: Survey, nodes: list[Node], rows: list[NodeDevices]) -> Model:
         sizes = {
             r: show(r, largest.sizes[r]) for r in (resource, CPU, MEMORY) if r in largest.sizes
         }
+        # What a pod can have is what the node's DaemonSets leave.
+        index, daemons = survey.inventory.index, survey.inventory.daemons
+        there = index.column(NODE_NAME).having(largest.name)
+        sizes |= {r: show(r, daemons.left(index, r, there)) for r in (CPU, MEMORY) if r in sizes}
         own = [row for row in rows if row.resource == resource]
         counts = totals(own, sees_every_pod=survey.sees_every_pod)
         offers.append(Offer(resource, sizes, counts.total, counts.idle, counts.unusable))

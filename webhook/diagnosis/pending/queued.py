@@ -1,10 +1,54 @@
 """A pod that a gate or a queue holds back from the scheduler."""
 
-from webhook.diagnosis.pending.case import Case
+from collections.abc import Iterable
+
+from webhook.diagnosis.pending.case import Case, findings_of
 from webhook.diagnosis.pending.results import Answer
+from webhook.diagnosis.survey import Survey
+from webhook.judge.decision import Judged
+from webhook.model.activity import QueueEntry
+from webhook.model.kinds import Kind
 from webhook.model.text import kubectl, series
-from webhook.model.workload import Owner
-from webhook.platforms import PLATFORMS
+from webhook.model.workload import Owner, PodSet, Subject, Workload
+from webhook.platforms import PLATFORMS, Platform
+from webhook.rules import RULES
+
+
+def holding_back(findings: Iterable[Judged]) -> tuple[Judged, ...]:
+    """The findings that keep work waiting however many nodes are free."""
+    return tuple(finding for finding in findings if RULES[finding.rule].holds_back)
+
+
+def findings_on(entry: QueueEntry, platform: Platform, survey: Survey) -> tuple[Judged, ...]:
+    """For the work as its queue has counted it, whatever kind of object that came from."""
+    assert platform.held_work
+    kind = Kind(platform.held_work.group, platform.held_work.kind, ())
+    subject = Subject(
+        kind.kind, entry.namespace, entry.name, labels={platform.queue_label: entry.queue}
+    )
+    pairs = enumerate(zip(entry.demands, entry.counts, strict=False))
+    pod_sets = tuple(PodSet(str(i), demand, count) for i, (demand, count) in pairs)
+
+    def findings() -> tuple[Judged, ...]:
+        return holding_back(findings_of(Workload(subject, kind, pod_sets), survey))
+
+    return survey.once((kind.key, entry.namespace, entry.name), findings)
+
+
+def never(findings: Iterable[Judged]) -> tuple[str, str] | None:
+    """The summary and the fix, if one of these is a proof."""
+    proofs = [finding for finding in findings if finding.verdict == "deny"]
+    if not proofs:
+        return None
+    faults = "; ".join(f"[{f.rule}] {f.message}" for f in proofs)
+    return f"it can never start: {faults}", "; ".join(f.fix for f in proofs)
+
+
+def _answer(findings: tuple[Judged, ...]) -> Answer:
+    if proven := never(findings):
+        return Answer("L4", *proven, findings=findings)
+    summary, fix = "; ".join(f.message for f in findings), "; ".join(f.fix for f in findings)
+    return Answer("queued", summary, fix, findings=findings)
 
 
 def gated(case: Case) -> Answer:
@@ -14,11 +58,15 @@ def gated(case: Case) -> Answer:
             continue
         for owner in (Owner("", "Pod", pod.name), pod.workload):
             if entry := case.survey.queue_entry(platform.held_work, pod.namespace, owner):
+                if findings := findings_on(entry, platform, case.survey):
+                    return _answer(findings)
                 kind = platform.held_work.kind.lower()
                 describe = kubectl("describe", kind, entry.name, namespace=pod.namespace)
                 reason = f": {entry.message}" if entry.message else ""
                 summary = f"{platform.name} holds it in the queue {entry.queue}{reason}"
                 return Answer("queued", summary, f"wait for admission, or see {describe}")
+    if findings := holding_back(case.findings):
+        return _answer(findings)
     edit = kubectl("edit", "pod", pod.name, namespace=pod.namespace)
     fix = f"wait for the gate's controller; if there is none, remove spec.schedulingGates: {edit}"
     return Answer("queued", f"the scheduling gate {series(gates)} holds it", fix)
@@ -26,6 +74,8 @@ def gated(case: Case) -> Answer:
 
 def held_with_its_group(case: Case) -> Answer | None:
     pod = case.pod
+    if findings := holding_back(case.findings):
+        return _answer(findings)
     for platform in PLATFORMS:
         if pod.gang and platform.pod_groups and case.fit.demand.scheduler in platform.schedulers:
             group = case.survey.queue_entry(platform.pod_groups, pod.namespace, pod.gang)

@@ -6,10 +6,11 @@ from contextlib import suppress
 
 from webhook.decode import activity
 from webhook.diagnosis.pending.case import findings_of
+from webhook.diagnosis.pending.queued import findings_on, holding_back, never
 from webhook.diagnosis.pending.results import Stall
 from webhook.diagnosis.survey import Survey
 from webhook.fit.fit import Fit
-from webhook.judge.decision import Context
+from webhook.judge.decision import Context, Judged
 from webhook.judge.judge import decide
 from webhook.judge.scope import in_scope
 from webhook.model.activity import Controller, Pod, QueueEntry
@@ -58,20 +59,25 @@ def _held_by_a_queue(survey: Survey) -> Iterator[Stall]:
                 owner = entry.owners[0] if entry.owners else Owner("", source.kind, entry.name)
                 # A gated pod has an entry of its own.
                 if owner.kind != "Pod" and _wants_accelerators(survey, entry.demands):
-                    yield _held(survey, platform.name, source.kind, entry, owner)
+                    yield _held(survey, platform, source.kind, entry, owner)
 
 
-def _held(survey: Survey, holder: str, kind: str, entry: QueueEntry, owner: Owner) -> Stall:
+def _held(survey: Survey, platform: Platform, kind: str, entry: QueueEntry, owner: Owner) -> Stall:
     reason = entry.message or "it has given no reason yet"
     describe = kubectl("describe", kind.lower(), entry.name, namespace=entry.namespace)
-    return Stall(
-        owner.kind,
-        entry.namespace,
-        owner.name,
-        f"{holder} holds it suspended in the queue {entry.queue}: {reason}",
+    summary, fix = _explained(findings_on(entry, platform, survey)) or (
+        f"{platform.name} holds it suspended in the queue {entry.queue}: {reason}",
         f"wait for quota, ask for less, or have the queue's quota raised; see {describe}",
-        survey.age(entry.created),
     )
+    return Stall(owner.kind, entry.namespace, owner.name, summary, fix, survey.age(entry.created))
+
+
+def _explained(findings: tuple[Judged, ...]) -> tuple[str, str] | None:
+    """The summary and the fix, where waiting for other work to end won't help."""
+    if not findings:
+        return None
+    faults = "; ".join(f"[{f.rule}] {f.message}" for f in findings)
+    return never(findings) or (faults, "; ".join(f.fix for f in findings))
 
 
 def _suspended(survey: Survey, controller: Controller) -> Iterator[Stall]:
@@ -81,7 +87,9 @@ def _suspended(survey: Survey, controller: Controller) -> Iterator[Stall]:
             entries = kubectl("get", platform.held_work.plural, namespace=controller.namespace)
             name = platform.name
             summary = f"it is suspended for the {name} queue {queue}, with no reason to read"
-            yield _stall(survey, controller, summary, f"check that {name} has seen it: {entries}")
+            words = summary, f"check that {name} has seen it: {entries}"
+            findings = holding_back(findings_of(controller.workload, survey))
+            yield _stall(survey, controller, *(_explained(findings) or words))
 
 
 def _short_of_pods(survey: Survey) -> Iterator[Stall]:
@@ -146,9 +154,8 @@ def _unstarted_jobs(survey: Survey) -> Iterator[Stall]:
 
 def _why_unstarted(survey: Survey, platform: Platform, job: Controller) -> tuple[str, str]:
     subject, findings = job.workload.subject, findings_of(job.workload, survey)
-    if proofs := [finding for finding in findings if finding.verdict == "deny"]:
-        faults = "; ".join(f"[{f.rule}] {f.message}" for f in proofs)
-        return f"it can never start: {faults}", "; ".join(f.fix for f in proofs)
+    if proven := never(findings):
+        return proven
     owner = Owner(job.workload.kind.group, subject.kind, subject.name)
     group = platform.pod_groups and survey.queue_entry(platform.pod_groups, job.namespace, owner)
     reasons = [(group and group.message) or job.message, *(f.message for f in findings)]

@@ -68,6 +68,9 @@ def _on_healthy_nodes(case: Case, usable: Nodes) -> Answer:
         return _other(case, f"the scheduler is making room for it on {node}")
     if answer := queued.held_with_its_group(case):
         return answer
+    inventory = case.survey.inventory
+    if not inventory.daemons.roomy(inventory.index, case.fit.needs, usable) and case.findings:
+        return _impossible(case)
     # Freeing devices wouldn't help a pod that the scheduler turns away before it counts them.
     is_otherwise = words and words.unmodelled and not words.shortages
     if not is_otherwise and (answer := contention.explain(case, usable)):

@@ -1,4 +1,8 @@
-"""Volcano: its shares of a GPU, and what it says about the jobs that it holds back."""
+"""Volcano: its shares of a GPU, its queues, and what it says about the jobs that it holds back."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from webhook.decode.activity import activity_source
 from webhook.decode.base import Object, Shape
@@ -9,7 +13,12 @@ from webhook.decode.volcano_job import VolcanoJob
 from webhook.model import vendors
 from webhook.model.activity import Controller, QueueEntry
 from webhook.model.nodes import NodeRecord
+from webhook.model.queues import Queue, Queueing
+from webhook.model.selectors import integer
+from webhook.model.workload import Workload
 from webhook.platforms.base import Cluster, Platform
+from webhook.platforms.queueing import Sized
+from webhook.platforms.volcano.queues import QUEUES, SCHEDULER, SETTINGS, open_queues, queueing
 
 _CARDS = "volcano.sh/node-vgpu-register"
 
@@ -58,12 +67,28 @@ class Volcano(Platform):
     name = "Volcano"
     trait = "volcano-vgpu"
     node_annotations = (_CARDS,)
-    schedulers = ("volcano",)
+    sources = (QUEUES, SETTINGS)
+    schedulers = (SCHEDULER,)
     pod_groups = POD_GROUPS
     jobs = JOBS
 
     def read_node(self, node: NodeObject, record: NodeRecord) -> NodeRecord:
-        return record.marked(self.trait) if _CARDS in node.metadata.annotations else record
+        if _CARDS not in node.metadata.annotations:
+            return record
+        # Each of a container's vGPUs is on another card, unless a card is split by MIG.
+        rows = [row.split(",") for row in node.metadata.annotations[_CARDS].split(":") if row]
+        is_only_shared = not record.capacity.get(vendors.NVIDIA_GPU)
+        if rows and is_only_shared and all(len(row) >= 5 and "mig" not in row[5:] for row in rows):
+            # It registers only the cards that answer.
+            labelled = integer(record.labels.get(f"{vendors.NVIDIA_GPU}.count")) or 0
+            record = replace(record, container_cap=max(len(rows), labelled))
+        return record.marked(self.trait)
+
+    def queueing(self, workload: Workload, sized: Sized, cluster: Cluster) -> Queueing | None:
+        return queueing(workload, sized, cluster)
+
+    def open_queues(self, namespace: str, cluster: Cluster) -> Iterator[Queue]:
+        return open_queues(cluster)
 
     def serves(self, resource: str, cluster: Cluster) -> bool:
         return resource in vendors.VOLCANO_NAMES and cluster.has(self.trait)

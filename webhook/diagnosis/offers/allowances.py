@@ -1,0 +1,94 @@
+"""What a namespace may use: the queues that its work can name, and its quotas."""
+
+from math import inf
+
+from msgspec import Struct
+
+from webhook.decode.sources import LIMIT_RANGES, RESOURCE_QUOTAS
+from webhook.diagnosis.survey import Survey
+from webhook.model.quantity import CPU, show
+from webhook.model.queues import Queue
+from webhook.model.quotas import resource_of
+from webhook.platforms import PLATFORMS
+
+
+class FlavorEntry(Struct, frozen=True, rename="camel"):
+    name: str  # empty where the queue has no flavors
+    node_labels: dict[str, str]
+    # With all that it may borrow; "unknown" where that can't be read.
+    most: dict[str, str]
+
+
+class QueueEntry(Struct, frozen=True, rename="camel"):
+    name: str
+    platform: str
+    flavors: list[FlavorEntry]
+    unavailable: str  # why it admits nothing at present
+
+
+class QuotaEntry(Struct, frozen=True, rename="camel"):
+    name: str
+    hard: dict[str, str]
+    scopes: list[str]
+
+
+class BoundsEntry(Struct, frozen=True, rename="camel"):
+    name: str
+    type: str  # Container or Pod
+    max: dict[str, str]
+    default: dict[str, str]
+
+
+class Allowances(Struct, frozen=True, rename="camel"):
+    name: str
+    queues: list[QueueEntry]
+    quotas: list[QuotaEntry]
+    limit_ranges: list[BoundsEntry]
+
+
+def allowances(survey: Survey) -> Allowances:
+    namespace, inventory = survey.namespace, survey.inventory
+    queues = [
+        _queue(queue, platform.name)
+        for platform in PLATFORMS
+        for queue in platform.open_queues(namespace, inventory)
+    ]
+    # Read again for this namespace alone, which may be all that the user is allowed.
+    quotas = [
+        QuotaEntry(
+            quota.name,
+            _shown(quota.hard),
+            [scope.key if scope.operator == "Exists" else str(scope) for scope in quota.scopes],
+        )
+        for quota in sorted(survey.all(RESOURCE_QUOTAS), key=lambda quota: quota.name)
+    ]
+    bounds = [
+        BoundsEntry(
+            item.limit_range,
+            "Pod" if item.is_for_pod else "Container",
+            _shown(item.most),
+            _shown(item.default_limits),
+        )
+        for limit_range in survey.all(LIMIT_RANGES)
+        for item in limit_range.items
+    ]
+    return Allowances(namespace, queues, quotas, bounds)
+
+
+def _queue(queue: Queue, platform: str) -> QueueEntry:
+    flavors: dict[str, FlavorEntry] = {}
+    for flavor in (flavor for group in queue.groups for flavor in group.flavors):
+        entry = flavors.setdefault(flavor.name, FlavorEntry(flavor.name, flavor.labels, {}))
+        for name, allowance in flavor.allowances.items():
+            most = allowance.most
+            entry.most[name] = "unknown" if most == inf else show(name, int(most))
+    unavailable = queue.trouble.message if queue.trouble else ""
+    return QueueEntry(queue.name, platform, list(flavors.values()), unavailable)
+
+
+def _shown(thousandths: dict[str, int]) -> dict[str, str]:
+    shown = {}
+    for key, amount in thousandths.items():
+        name, _ = resource_of(key)
+        shown[key] = show(name, amount if name == CPU else amount // 1000)
+    return shown

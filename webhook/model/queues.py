@@ -1,0 +1,100 @@
+"""A queue, whichever platform keeps it: the most that it could ever admit, and on which nodes."""
+
+from collections.abc import Callable, Collection
+
+from msgspec import Struct
+
+from webhook.model.demand import Demand
+from webhook.model.releases import Limit
+from webhook.model.taints import Taint, Toleration
+
+
+class Allowance(Struct, frozen=True):
+    """What a queue could hold of one resource if all other work were gone."""
+
+    most: float  # infinite where what it may borrow can't be read
+    own: int | None = None  # the part that is not borrowed, where queues borrow
+    set_by: str = ""  # what imposes it, if not the queue's own quota
+    doubt: str = ""
+
+
+class Flavor(Struct, frozen=True):
+    """One way to be admitted. Its labels and tolerations are then added to the pods."""
+
+    allowances: dict[str, Allowance]
+    name: str = ""
+    labels: dict[str, str] = {}
+    taints: tuple[Taint, ...] = ()  # which a pod must tolerate to be given the flavor
+    tolerations: tuple[Toleration, ...] = ()
+    # False where the flavor's object can't be read, so that it may add anything.
+    is_known: bool = True
+
+
+class ResourceGroup(Struct, frozen=True):
+    """A pod set takes all these resources from one of the flavors."""
+
+    resources: tuple[str, ...]
+    flavors: tuple[Flavor, ...]
+
+
+class Trouble(Struct, frozen=True):
+    """Why a queue admits nothing at present."""
+
+    message: str
+    fix: str
+    is_missing: bool = False
+
+
+class Queue(Struct, frozen=True):
+    name: str
+    title: str  # such as `the queue team (ClusterQueue research)`
+    groups: tuple[ResourceGroup, ...] = ()
+    # Whether a resource in no group keeps a workload out. Otherwise it has no limit.
+    needs_cover: bool = False
+    trouble: Trouble | None = None
+    # Whether something besides its flavors may add selectors and tolerations.
+    amends_pods: bool = False
+    limits: tuple[Limit, ...] = ()
+
+    @property
+    def caps(self) -> bool:
+        return bool(self.groups) or self.needs_cover
+
+
+class Ask(Struct, frozen=True):
+    """The fewest alike pods that the queue must admit, and what it counts for each."""
+
+    pod_set: str
+    count: int
+    resources: dict[str, int]
+    demand: Demand  # as the queue sees it
+    count_field: str = ""  # empty unless lowering that field lowers the count
+
+
+class Queueing(Struct, frozen=True):
+    """A workload, and the queue that it will wait in."""
+
+    field: str  # where the queue is named, or would be
+    queue: Queue
+    # Each is admitted whole or not at all.
+    units: tuple[tuple[Ask, ...], ...]
+    # The other queues that the workload could name.
+    names: Collection[str]
+    look_up: Callable[[str], Queue | None]
+    # Why the queue might count otherwise than this.
+    doubt: str = ""
+    # The queue lets go of a pod before the scheduler sees it, so a released pod is past it.
+    precedes_scheduler: bool = False
+    # It counts the pods as admission has left them, and not their template.
+    counts_pods: bool = True
+    # Objects besides the queue's own that have a say, such as the platform's settings.
+    limits: tuple[Limit, ...] = ()
+
+
+def missing_queue(name: str, message: str) -> Queue:
+    return Queue(name, f"the queue {name}", trouble=Trouble(message, "create it", is_missing=True))
+
+
+def capped(allowances: dict[str, Allowance]) -> tuple[ResourceGroup, ...]:
+    """The groups of a queue that has no flavors, only a limit for each resource."""
+    return tuple(ResourceGroup((name,), (Flavor({name: a}),)) for name, a in allowances.items())

@@ -1,0 +1,83 @@
+"""Kueue: which work it queues, what its queues can hold, and what it adds to the pods."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from webhook.model.demand import Demand
+from webhook.model.labels import QUEUE_LABEL
+from webhook.model.queues import Queue, Queueing
+from webhook.model.workload import Workload
+from webhook.platforms.base import Cluster, Platform
+from webhook.platforms.kueue import objects, requests
+from webhook.platforms.kueue.held import WORKLOADS
+from webhook.platforms.kueue.objects import GROUP, LOCAL_QUEUES, MULTIKUEUE_CLUSTERS
+from webhook.platforms.kueue.queues import queue_named
+from webhook.platforms.kueue.settings import SETTINGS
+from webhook.platforms.queueing import Sized
+
+MULTIKUEUE = f"{GROUP}/multikueue"
+
+
+class Kueue(Platform):
+    name = "Kueue"
+    sources = (
+        LOCAL_QUEUES,
+        MULTIKUEUE_CLUSTERS,
+        objects.CLUSTER_QUEUES,
+        objects.COHORTS,
+        objects.FLAVORS,
+        objects.PRIORITIES,
+        SETTINGS,
+    )
+    remote_manager = MULTIKUEUE
+    held_work = WORKLOADS
+    gate_prefix = f"{GROUP}/"
+    queue_label = QUEUE_LABEL
+
+    def queues(self, workload: Workload, cluster: Cluster) -> bool:
+        return _is_queued_whole(workload, cluster) or any(
+            QUEUE_LABEL in pod_set.demand.labels for pod_set in workload.pod_sets
+        )
+
+    def may_queue(self, workload: Workload, cluster: Cluster) -> bool:
+        return LOCAL_QUEUES in cluster.state.unreadable or self.queues(workload, cluster)
+
+    def queueing(self, workload: Workload, sized: Sized, cluster: Cluster) -> Queueing | None:
+        return requests.queueing(workload, sized, cluster)
+
+    def open_queues(self, namespace: str, cluster: Cluster) -> Iterator[Queue]:
+        for name in sorted(cluster.state.in_namespace(LOCAL_QUEUES, namespace)):
+            if queue := queue_named(name, namespace, cluster.state):
+                yield queue
+
+    def amend(self, workload: Workload, demand: Demand, cluster: Cluster) -> Demand:
+        # This is asked for each pod set, so it looks at no other.
+        state = cluster.state
+        is_labelled = QUEUE_LABEL in demand.labels or _is_queued_whole(workload, cluster)
+        if not is_labelled and LOCAL_QUEUES not in state.unreadable:
+            return demand
+        name = requests.queue_name(workload, state)
+        queue = queue_named(name, workload.subject.namespace, state) if name else None
+        flavors = [flavor for group in queue.groups for flavor in group.flavors] if queue else []
+        if not queue or queue.amends_pods or not flavors or not all(f.is_known for f in flavors):
+            return replace(demand, gains_labels=True, gains_tolerations=True)
+        added = dict.fromkeys(each for flavor in flavors for each in flavor.tolerations)
+        return replace(demand, gains_labels=True, tolerations=(*demand.tolerations, *added))
+
+    def doubt_about_workload(self, workload: Workload, cluster: Cluster) -> str:
+        state = cluster.state
+        has_workers = state.all(MULTIKUEUE_CLUSTERS) or MULTIKUEUE_CLUSTERS in state.unreadable
+        if has_workers and self.may_queue(workload, cluster):
+            return "MultiKueue may run it in another cluster"
+        return ""
+
+
+def _is_queued_whole(workload: Workload, cluster: Cluster) -> bool:
+    subject = workload.subject
+    return QUEUE_LABEL in subject.labels or requests.has_default_queue(
+        subject.namespace, cluster.state
+    )
+
+
+PLATFORM = Kueue()

@@ -1,0 +1,76 @@
+"""Kueue's configuration: which kinds and namespaces it manages, and how it counts a request."""
+
+from typing import Any
+
+from webhook.decode.base import Shape
+from webhook.decode.pod import LabelSelector
+from webhook.model.errors import BadInputError
+from webhook.model.quantity import Quantity, milli, rounded
+from webhook.platforms.queueing import settings_source
+
+SETTINGS = settings_source("kueue-manager-config", "controller_manager_config.yaml")
+
+
+class _Transformation(Shape, frozen=True):
+    input: str = ""
+    strategy: str = "Retain"
+    multiply_by: str = ""
+    outputs: dict[str, Quantity] = {}
+
+    def __post_init__(self) -> None:
+        try:
+            for factor in self.outputs.values():
+                milli(factor)
+        except BadInputError as error:
+            raise ValueError(str(error)) from None
+
+
+class Resources(Shape, frozen=True):
+    exclude_resource_prefixes: tuple[str, ...] = ()
+    transformations: tuple[_Transformation, ...] = ()
+    device_class_mappings: tuple[Any, ...] = ()
+    quota_check_strategy: str = ""
+
+    def counted(self, request: dict[str, int]) -> dict[str, int]:
+        """What Kueue charges for a pod, given in thousandths, or a little less. Without zeros."""
+        prefixes = self.exclude_resource_prefixes
+        asked = {name: amount for name, amount in request.items() if not name.startswith(prefixes)}
+        kept = asked.copy()
+        made: dict[str, int] = {}
+        for each in self.transformations:
+            if each.input not in asked:
+                continue
+            amount = asked[each.input] * asked.get(each.multiply_by, 1000) // 1000
+            for name, factor in each.outputs.items():
+                made[name] = made.get(name, 0) + amount * _rounded_down(factor) // 1000
+            if each.strategy == "Replace":
+                kept.pop(each.input, None)
+        for name, amount in made.items():
+            kept[name] = kept.get(name, 0) + max(amount, 0)
+        return {name: rounded(name, amount) for name, amount in kept.items() if amount > 0}
+
+
+def _rounded_down(factor: Quantity) -> int:
+    """In thousandths. A factor may be finer than that, and rounding it up would overcharge."""
+    text = str(factor)
+    is_finer = text.endswith(("n", "u")) or "e-" in text.lower() or len(text.partition(".")[2]) > 3
+    is_finer = is_finer or ("." in text and text.endswith("m"))
+    return milli(factor) - 1 if is_finer else milli(factor)
+
+
+class _Integrations(Shape, frozen=True):
+    frameworks: tuple[str, ...] = ("batch/job",)
+
+
+class Settings(Shape, frozen=True):
+    api_version: str = ""
+    feature_gates: dict[str, bool] = {}
+    integrations: _Integrations = _Integrations()
+    managed_jobs_namespace_selector: LabelSelector | None = None
+    resources: Resources = Resources()
+
+    @property
+    def uses_default_queue(self) -> bool:
+        """Whether it surely does. Some releases that read v1beta1 have that turned off."""
+        is_recent = not self.api_version.endswith("/v1beta1")
+        return self.feature_gates.get("LocalQueueDefaulting", is_recent)

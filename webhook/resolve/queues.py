@@ -1,0 +1,30 @@
+"""The queue that a workload will wait in, whichever platform keeps it."""
+
+from webhook.inventory.view import Inventory
+from webhook.model.demand import Demand
+from webhook.model.queues import Queueing
+from webhook.model.workload import Workload
+from webhook.platforms import Platform, implementing
+from webhook.resolve.admission import with_runtime_class
+from webhook.resolve.quotas import with_limit_ranges
+
+_QUEUEING = implementing(Platform.queueing)
+
+
+def queueings_of(
+    workload: Workload, inventory: Inventory, *, admitted: bool, is_released: bool
+) -> tuple[Queueing, ...]:
+    """There can be two: one that holds the workload, and then its scheduler's."""
+
+    def sized(demand: Demand) -> Demand:
+        if workload.is_pod and admitted:
+            return demand
+        demand = with_limit_ranges(workload, demand, inventory)
+        return with_runtime_class(workload, demand, inventory)
+
+    found = []
+    for platform in _QUEUEING:
+        queueing = platform.queueing(workload, sized, inventory)
+        if queueing and not (is_released and queueing.precedes_scheduler):
+            found.append(queueing)
+    return tuple(found)
