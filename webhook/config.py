@@ -99,6 +99,11 @@ class Config(_Section, frozen=True, dict=True):
         own = (*self.require_selector, *self.accelerator_labels)
         return tuple(dict.fromkeys((*own, *vendors.ACCELERATOR_LABELS)))
 
+    @property
+    def may_add_tolerations(self) -> bool:
+        """A site that refuses untolerated taints vouches that admission tolerates none for it."""
+        return self.rules.get("untolerated-taint") != "deny"
+
     def is_accelerator(self, resource: str) -> bool:
         return vendors.is_accelerator(resource) or matches(resource, self.accelerator_resources)
 

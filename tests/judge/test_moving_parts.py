@@ -256,6 +256,10 @@ def in_class(label):
                 pod(8, schedulerName="hub-user-scheduler"),
             ),
         ),
+        "admission adds no toleration, says the site": (
+            (cluster(node(gpu=4, taints=[GPU])), n.job(1)),
+            (cluster(node(gpu=4, taints=[GPU]), rules={"untolerated-taint": "deny"}), n.job(1)),
+        ),
         "a setting that the site vouches for": (
             (slicing(), pod(2)),
             (slicing(rules={"shared-gpu-count": "deny"}), pod(2)),

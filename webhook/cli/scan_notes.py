@@ -53,11 +53,7 @@ def _forbidden(found: Scan, access: Access, sources: list[Source[Any]]) -> Itera
 
 
 def _doubts(found: Scan) -> Iterator[str]:
-    if unreadable := [source.name for source in found.inventory.unreadable]:
-        yield (
-            f"can't read {series(unreadable)}, so some refusals become warnings;"
-            " --strict fails on those"
-        )
+    yield from found.inventory.gaps()
     if names := [f"{each.kind} {where}/{each.name}" for where, each in found.withheld]:
         yield f"a snapshot holds no env or args, so only the pods of {series(names)} were scanned"
     if found.removal and found.removal.pools:

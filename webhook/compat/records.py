@@ -11,8 +11,9 @@ from webhook.compat.stand_in import StandIn
 from webhook.decode.base import has_key_under
 from webhook.judge.decision import Judged
 from webhook.model import namespaces, nodes
+from webhook.model.demand import Demand
 from webhook.model.pools import Pool
-from webhook.model.selectors import Requirement
+from webhook.model.selectors import Requirement, Term
 from webhook.model.taints import Taint, Toleration
 from webhook.platforms import gke, hami, vcluster, volcano
 from webhook.platforms.gke.compute_class import COMPUTE_CLASS
@@ -133,6 +134,13 @@ class Rule(metaclass=StandIn):
         return rule.Rule(id, at_most, check, gke.PLATFORM if gke_only else None, resource)
 
 
+def _alternatives(demand: Demand) -> tuple[Term, ...]:
+    if not demand.terms:
+        return (demand.selector,)
+    return tuple(demand.selector + term for term in demand.terms if term)
+
+
+alternatives = property(_alternatives)
 max_nodes = property(lambda node: None if Trait.POOL in node.traits else 1)
 totals = property(lambda node: {})
 pool_shapes = property(shapes_of)

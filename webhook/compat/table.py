@@ -123,6 +123,7 @@ NAMES: dict[str, dict[str, str]] = {
         "is_queued": "compat.adapters:is_queued",
         "may_be_queued": "compat.adapters:may_be_queued",
     },
+    "webhook.model.demand": {"Demand.alternatives": "compat.records:alternatives"},
     "webhook.model.namespaces": {"Namespace.has_compute_class": "compat.records:has_compute_class"},
     "webhook.model.node": {"Node": "compat.records:Node", "Trait": "compat.records:Trait"},
     "webhook.model.nodes": {

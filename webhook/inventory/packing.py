@@ -68,6 +68,8 @@ def copies(
             (pool.totals[r] // n for r, n in needs.items() if r in pool.totals), default=inf
         )
         count += min(each * nodes, by_limit)
+        if count >= enough:
+            return count
         among &= ~shapes
         # A limit on totals stops new nodes, and leaves those that exist already.
         if each * nodes <= by_limit:

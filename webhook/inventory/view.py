@@ -1,7 +1,7 @@
 """The cluster at one moment. A change makes a new Inventory, so readers need no lock."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from webhook.model.nodes import Trait
 from webhook.model.quantity import is_extended
 from webhook.model.records import NodeGroup, Slice
 from webhook.model.taints import Taint
+from webhook.model.text import series
 from webhook.model.vendors import Vendor
 from webhook.platforms import PLATFORMS, Platform, implementing
 from webhook.state import ClusterState
@@ -118,6 +119,13 @@ class Inventory:
         """Why pools or devices may exist that we don't see, even in a complete inventory."""
         bearing = (NODES, *POOL_SOURCES, DEVICE_CLASSES)
         return next((self.unreadable[s] for s in bearing if s in self.unreadable), "")
+
+    def gaps(self) -> Iterator[str]:
+        """What can't be read, and what that costs a verdict."""
+        if names := series(s.name for s in self.unreadable if not s.may_be_ungranted):
+            yield f"can't read {names}, so some refusals become warnings; --strict fails on those"
+        if names := series(s.name for s in self.unreadable if s.may_be_ungranted):
+            yield f"can't read {names}, so nothing is refused on their account"
 
     @cached_property
     def node_groups(self) -> list[NodeGroup]:

@@ -182,12 +182,12 @@ class Demand(Struct, frozen=True):
     def requirements(self) -> Term:
         return (*self.selector, *chain.from_iterable(self.terms))
 
-    @property
-    def alternatives(self) -> tuple[Term, ...]:
-        """Each complete set of requirements under which a node would match."""
-        if not self.terms:
-            return (self.selector,)
-        return tuple(self.selector + term for term in self.terms if term)
+    def always(self, is_wanted: Callable[[Requirement], bool]) -> bool:
+        """Whether every way in which a node could match includes such a requirement."""
+        if any(map(is_wanted, self.selector)):
+            return True
+        terms = [term for term in self.terms if term]
+        return bool(terms) and all(any(map(is_wanted, term)) for term in terms)
 
     def requirement_on(self, key: str) -> Requirement | None:
         return next((r for r in self.requirements if r.key == key and r.needs_label), None)

@@ -26,7 +26,8 @@ def with_admission_defaults(workload: Workload, demand: Demand, inventory: Inven
     tolerations = demand.tolerations + defaults.tolerations
     # No API shows whether ExtendedResourceToleration is on, so a template gets the benefit of
     # the doubt: its pods will show the truth.
-    if not workload.is_pod or inventory.has(Trait.ADDS_TOLERATIONS):
+    is_possible = not workload.is_pod and inventory.config.may_add_tolerations
+    if is_possible or inventory.has(Trait.ADDS_TOLERATIONS):
         devices = filter(is_extended, demand.resources)
         tolerations += tuple(Toleration(name, "Exists", effect=NO_SCHEDULE) for name in devices)
     return replace(

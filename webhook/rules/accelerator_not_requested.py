@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from webhook.fit.fit import Fit
 from webhook.model import vendors
 from webhook.model.quantity import is_native
+from webhook.model.selectors import Requirement
 from webhook.rules.rule import Finding, Rule
 
 
@@ -20,11 +21,15 @@ def check(fit: Fit) -> Iterator[Finding]:
         or any(key in demand.annotations for key in vendors.FRACTION_ANNOTATIONS)
     ):
         return
-    is_model = inventory.config.is_accelerator_label
-    picks = [[r for r in t if r.operator == "In" and is_model(r.key)] for t in demand.alternatives]
+
+    def is_pick(requirement: Requirement) -> bool:
+        return requirement.operator == "In" and inventory.config.is_accelerator_label(
+            requirement.key
+        )
+
     nodes = fit.matching & inventory.accelerated
     # A label such as accelerator=none picks nodes that have nothing to ask for.
-    if not (picks and all(picks) and nodes) or fit.matching & inventory.live & ~nodes:
+    if not (nodes and demand.always(is_pick)) or fit.matching & inventory.live & ~nodes:
         return
 
     names = filter(inventory.config.is_accelerator, inventory.offered_names)
@@ -34,9 +39,10 @@ def check(fit: Fit) -> Iterator[Finding]:
         fix = f"add {name}: {count} to resources.limits, or remove the selector"
     else:
         fix = "ask for a device, or remove the selector"
+    pick = next(filter(is_pick, demand.requirements))
     yield Finding(
-        field=picks[0][0].field,
-        message=f"the pod selects {picks[0][0]} but asks for no device, so it will get none",
+        field=pick.field,
+        message=f"the pod selects {pick} but asks for no device, so it will get none",
         fix=fix,
     )
 

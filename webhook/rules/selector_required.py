@@ -4,7 +4,7 @@ Site policy, not proof: `requireSelector` names the labels. One of them is enoug
 nodeSelector or in every term of the required node affinity. A platform's own demand only warns.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from webhook.fit.fit import Fit
 from webhook.fit.repair import offering_all, values_among
@@ -38,11 +38,11 @@ def _by_the_site(fit: Fit) -> Iterator[Finding]:
     keys = config.require_selector
     if not keys or not fit.accelerators or demand.gains_labels:
         return
-    chosen = [
-        {r.key for r in alternative if r.operator in ("In", "Gt", "Lt")}
-        for alternative in demand.alternatives
-    ]
-    if all(not each.isdisjoint(keys) for each in chosen):
+
+    def chooses(is_key: Callable[[str], bool]) -> bool:
+        return demand.always(lambda r: r.operator in ("In", "Gt", "Lt") and is_key(r.key))
+
+    if chooses(lambda key: key in keys):
         return
 
     nodes = fit.holding or fit.sized or offering_all(fit, fit.candidates)
@@ -52,7 +52,7 @@ def _by_the_site(fit: Fit) -> Iterator[Finding]:
             break
     else:
         # Such as a TPU pod at a site whose label is on its GPU nodes only.
-        if nodes and all(any(map(config.is_accelerator_label, each)) for each in chosen):
+        if nodes and chooses(config.is_accelerator_label):
             return
         fix = f"add a nodeSelector for {series(keys, 'or')}"
     yield Finding(

@@ -27,7 +27,7 @@ from webhook.judge.decision import Context
 from webhook.judge.judge import decide
 from webhook.model.errors import BadInputError, UserError
 from webhook.model.quantity import is_extended
-from webhook.model.text import printable, series
+from webhook.model.text import printable
 from webhook.model.workload import Quota, Workload
 
 
@@ -96,9 +96,8 @@ def _check(paths: tuple[str, ...], target: Target, context: Context) -> Outcome:
         raise UserError(f"found no Kubernetes object in {where}")
 
     inventory = load_inventory(target.reader, target.config, applied)
-    if inventory.unreadable:
-        names = series(source.name for source in inventory.unreadable)
-        note(f"can't read {names}, so some refusals become warnings; --strict fails on those")
+    for gap in inventory.gaps():
+        note(gap)
     outcome.results = [
         Result(file, at, decide(obj, inventory, context)) for file, at, obj in judged
     ]

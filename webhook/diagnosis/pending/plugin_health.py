@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from webhook.decode import activity
 from webhook.diagnosis.survey import Survey
+from webhook.fit.filters import selected_by
 from webhook.fit.fit import Fit
 from webhook.inventory.bitsets import Nodes
 from webhook.model.activity import PluginSet, Pod
@@ -85,8 +86,7 @@ def _absence(survey: Survey, resource: str, bit: Nodes, node: Node) -> Cause:
         )
 
     def selects(fit: Fit) -> bool:
-        alternatives = fit.demand.alternatives
-        return any(all(r.accepts(node.labels.get(r.key)) for r in term) for term in alternatives)
+        return bool(selected_by(fit.demand, lambda r: r.accepts(node.labels.get(r.key))))
 
     plugin, fit = next((each for each in sets if selects(each[1])), sets[0])
     name = f"{plugin.namespace}/{plugin.name}"
