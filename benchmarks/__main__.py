@@ -10,12 +10,25 @@ from unittest.mock import patch
 
 import click
 
-from benchmarks import after_install, churn, commands, dra, felt, fleet, queues, stages, throughput
+from benchmarks import (
+    after_install,
+    churn,
+    commands,
+    dra,
+    felt,
+    fleet,
+    karpenter,
+    queues,
+    races,
+    stages,
+    throughput,
+)
 from benchmarks.measure import create_all, hardware
 from webhook.sandbox.control_plane import ControlPlane
 from webhook.sandbox.tools import KUBERNETES_VERSION
 
-PARTS = ("check", "dra", "throughput", "churn", "felt", "report", "queues")
+_ON_THE_LARGE_PLANE = ("throughput", "churn", "felt", "report", "queues")
+PARTS = ("check", "dra", "small", "races", "stages", *_ON_THE_LARGE_PLANE)
 
 
 @contextmanager
@@ -27,6 +40,22 @@ def _large_plane(folder: Path) -> Iterator[ControlPlane]:
             plane = ControlPlane(folder, scheduler=False, controllers=False, api_server_flags=flags)
             stack.enter_context(plane)
         yield plane
+
+
+@contextmanager
+def _small_plane(folder: Path) -> Iterator[ControlPlane]:
+    with ControlPlane(folder, scheduler=False, controllers=False) as plane:
+        create_all(plane, "/api/v1/nodes", fleet.node, throughput.SMALL)
+        yield plane
+
+
+def _on_small_clusters(folder: Path, seconds: int) -> None:
+    with (
+        _small_plane(folder / "plain") as plain,
+        ControlPlane(folder / "pooled", scheduler=False, controllers=False) as pooled,
+    ):
+        karpenter.install(pooled, throughput.SMALL)
+        throughput.run_small(plain, pooled, seconds)
 
 
 @click.command()
@@ -46,15 +75,21 @@ def main(parts: tuple[str, ...], nodes: int, seconds: int, minutes: float) -> No
             commands.growth(folder, nodes)
         if "dra" in wanted:
             dra.run(folder)
-        if wanted <= {"check", "dra"}:
+        if "small" in wanted:
+            _on_small_clusters(folder, seconds)
+        if "stages" in wanted:
+            with _small_plane(folder / "stages") as small:
+                stages.run(small, throughput.SMALL, seconds)
+        if "races" in wanted:
+            with _small_plane(folder / "races") as small:
+                races.run(small, throughput.SMALL)
+        if not wanted.intersection(_ON_THE_LARGE_PLANE):
             return
         with _large_plane(folder / "large") as large:
             create_all(large, "/api/v1/nodes", fleet.node, nodes)
             if "throughput" in wanted:
-                with ControlPlane(folder / "small", scheduler=False, controllers=False) as small:
-                    create_all(small, "/api/v1/nodes", fleet.node, throughput.SMALL)
-                    throughput.run(small, large, nodes, seconds)
-                stages.run(large, nodes, seconds)
+                with _small_plane(folder / "small") as small:
+                    throughput.run_large(small, large, nodes, seconds)
             if "churn" in wanted:
                 churn.run(large, nodes, seconds, minutes)
             if "felt" in wanted:

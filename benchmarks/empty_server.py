@@ -1,45 +1,33 @@
-"""The ceiling: a Flask handler that only reads the body, under the webhook's own server.
+"""The ceiling: the webhook's own server, with a handler that judges nothing.
 
-Arguments: `stock`, or `lean` for the webhook's own shortcuts through Flask; port, certificate, key.
+Arguments: port, certificate, key.
 """
 
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
-from flask import Flask, Response, request
+from flask import Flask
 
+from webhook.cluster.progress import Progress
 from webhook.server.certificates.tls import ServingCertificate
-from webhook.server.lean import Answer, LeanFlask
 from webhook.server.listener import listen
+from webhook.server.reviews.handler import Reply
 from webhook.server.runner import Runner
 
-_ANSWER = b'{"response":{"allowed":true}}'
+_ANSWER = Reply(b'{"response":{"allowed":true}}')
 
 
-def stock() -> Flask:
+def create(certificate: ServingCertificate) -> Flask:
     app = Flask(__name__)
-
-    @app.post("/validate")
-    def validate() -> Response:
-        request.get_data()
-        return Response(_ANSWER, content_type="application/json")
-
-    return app
-
-
-def lean() -> Flask:
-    app = LeanFlask(__name__)
-
-    @app.post("/validate")
-    def validate() -> Response:
-        request.environ["wsgi.input"].read()
-        return Answer(_ANSWER)
-
+    watcher = SimpleNamespace(backlog=Progress().backlog, doubts=lambda _: ("", {}))
+    app.extensions["reviews"] = SimpleNamespace(
+        certificate=certificate, watcher=watcher, answer=lambda *_: _ANSWER
+    )
     return app
 
 
 if __name__ == "__main__":
-    flavour, port, certificate, key = sys.argv[1:]
-    pair = ServingCertificate(Path(certificate), Path(key))
-    create = {"stock": stock, "lean": lean}[flavour]
-    Runner(create, lambda: None, listen(f"127.0.0.1:{port}"), pair).run()
+    port, *files = sys.argv[1:]
+    pair = ServingCertificate(*map(Path, files))
+    Runner(lambda: create(pair), lambda: None, listen(f"127.0.0.1:{port}"), pair).run()

@@ -2,7 +2,7 @@
 
 import json
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 Json = dict[str, Any]
@@ -153,10 +153,18 @@ REFUSALS = (*COMMON_REFUSALS, "quota key", "512-pod gang")
 MIX = (*REFUSALS, *["admitted"] * len(REFUSALS))
 
 
-def reviews(kinds: tuple[str, ...], nodes: int, count: int = 3000) -> Iterator[str]:
+# Makes the object under review from a pod.
+Wrap = Callable[[Json, random.Random], Json]
+
+
+def reviews(
+    kinds: tuple[str, ...], nodes: int, count: int = 3000, wrap: Wrap | None = None
+) -> Iterator[str]:
     rng = random.Random(1)
     for i in range(count):
         obj = subject(kinds[i % len(kinds)], rng, nodes)
+        if wrap:
+            obj = wrap(obj, rng)
         request = {
             "uid": f"705ab4f5-6393-11e8-b7cc-{SERIAL}",
             "kind": {"group": "", "version": "v1", "kind": obj["kind"]},

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from benchmarks import fleet
 from webhook.sandbox.tools import fetch
@@ -32,10 +33,12 @@ class Load:
         return (self.requests + CONNECTIONS / 2) / self.seconds
 
 
-def write_reviews(folder: Path, kinds: tuple[str, ...], nodes: int) -> Path:
-    path = folder / f"reviews-{len(kinds)}-{nodes}.jsonl"
-    path.write_text("\n".join(fleet.reviews(kinds, nodes)) + "\n")
-    return path
+def write_reviews(
+    folder: Path, kinds: tuple[str, ...], nodes: int, wrap: fleet.Wrap | None = None
+) -> Path:
+    with NamedTemporaryFile("w", dir=folder, prefix="reviews-", delete=False) as file:
+        file.writelines(f"{review}\n" for review in fleet.reviews(kinds, nodes, wrap=wrap))
+    return Path(file.name)
 
 
 @contextmanager

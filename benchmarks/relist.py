@@ -21,7 +21,7 @@ def _permit(plane: ControlPlane, *, nodes: bool) -> None:
         for source in SOURCES
         if nodes or source is not NODES
     ]
-    rules.append({"apiGroups": [""], "resources": ["events"], "verbs": ["create"]})
+    rules.append({"apiGroups": [""], "resources": ["events"], "verbs": ["create", "list"]})
     plane.api.send("PUT", f"{_ROLES}/bench", {"metadata": {"name": "bench"}, "rules": rules})
 
 

@@ -71,8 +71,7 @@ def run(plane: ControlPlane, nodes: int, seconds: int) -> None:
         review.replace(fleet.SERIAL, str(2**25 + i)).encode()
         for i, review in enumerate(reviews.read_text().splitlines())
     ]
-    # With one thread, the server's histogram holds no time that another request took.
-    with LocalWebhook(plane, flags=["--threads=1"]) as webhook:
+    with LocalWebhook(plane) as webhook:
         for _ in range(ROUNDS):
             spent += _refuse(bodies, inventory)
             load(f"{webhook.url}/validate", reviews, 1, seconds)

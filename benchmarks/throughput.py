@@ -1,4 +1,4 @@
-"""Reviews a second: at two sizes, beside OPA, and beside an empty handler."""
+"""Reviews a second: at two sizes, with pools and queues, and beside OPA."""
 
 import json
 import socket
@@ -10,14 +10,13 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from benchmarks import fleet
+from benchmarks import fleet, karpenter
 from benchmarks.load import load, write_reviews
 from benchmarks.measure import cpu_seconds, pss, row, spread
 from webhook.sandbox.control_plane import ControlPlane
 from webhook.sandbox.local_webhook import LocalWebhook
 from webhook.sandbox.process import Process, free_port
 from webhook.sandbox.tools import fetch
-from webhook.server.runner import DEFAULT_THREADS
 
 SMALL = 50
 ROUNDS = 8
@@ -76,69 +75,69 @@ def _opa(plane: ControlPlane, nodes: int) -> Iterator[Server]:
 
 
 @contextmanager
-def _empty_handler(plane: ControlPlane, flavour: str) -> Iterator[Server]:
+def _empty_handler(plane: ControlPlane) -> Iterator[Server]:
     port, pair = free_port(), plane.write_serving_pair("empty")
-    command = [sys.executable, "-m", "benchmarks.empty_server", flavour, port, *pair]
+    command = [sys.executable, "-m", "benchmarks.empty_server", port, *pair]
     with _listening(command, port, plane.folder / "empty.log") as process:
         yield Server(f"https://127.0.0.1:{port}/validate", process.popen.pid)
 
 
 @contextmanager
-def _webhook(plane: ControlPlane, *flags: str) -> Iterator[Server]:
-    with LocalWebhook(plane, flags=flags) as webhook:
+def _webhook(plane: ControlPlane, config: fleet.Json | None = None) -> Iterator[Server]:
+    with LocalWebhook(plane, config) as webhook:
         yield Server(f"{webhook.url}/validate", webhook.process.popen.pid)
 
 
 def _compare(
     seconds: int, measure: str, first: Run, second: Run, target: float | None = None, turn: int = 1
-) -> tuple[float, float]:
-    """Prints the row, and returns each side's CPU time for a review.
-
-    The two take short turns, and each turn gives a ratio: a machine's speed drifts in seconds.
-    """
+) -> None:
+    """The two take short turns, and each turn gives a ratio: a machine's speed drifts."""
     turns = [(*first.measure(turn), *second.measure(turn)) for _ in range(ROUNDS * seconds // turn)]
     a, a_cpu, b, b_cpu = map(median, zip(*turns, strict=True))
     ratios = [ours / theirs for ours, _, theirs, _ in turns]
     row(
         f"{measure} ({target:g}x)" if target else measure,
-        f"{a:,.0f}/s against {b:,.0f}/s",
+        f"{a:,.0f}/s against {b:,.0f}/s; {a_cpu:,.0f} against {b_cpu:,.0f} µs of CPU",
         spread(ratios),
         median(ratios) >= target if target else None,
     )
-    return a_cpu, b_cpu
 
 
-def run(small: ControlPlane, large: ControlPlane, nodes: int, seconds: int) -> None:
-    def reviews(kinds: tuple[str, ...], size: int = nodes) -> Path:
-        return write_reviews(large.folder, kinds, size)
+def _against_opa(plane: ControlPlane, ours: Server, nodes: int, seconds: int) -> None:
+    common = write_reviews(plane.folder, fleet.COMMON_REFUSALS, nodes)
+    admitted = write_reviews(plane.folder, ("admitted",), nodes)
+    against = f"at {nodes:,} nodes, against OPA"
+    # On a large cluster, OPA needs most of a second for its first answers.
+    target, turn = (1, 1) if nodes == SMALL else (50, 3)
+    with _opa(plane, nodes) as opa:
+        refusals = Run(ours, common, 1), Run(opa, common, 1)
+        _compare(seconds, f"Refusals {against}", *refusals, target, turn)
+        admissions = Run(ours, admitted, 0), Run(opa, admitted, 0)
+        _compare(seconds, f"Admissions {against}", *admissions, 0.8)
+        memory = f"{pss(ours.pid):.0f} MiB against {pss(opa.pid):.0f} MiB"
+        row(f"Memory {against}", memory)
 
-    compare = partial(_compare, seconds)
+
+def run_small(small: ControlPlane, pooled: ControlPlane, seconds: int) -> None:
+    def jobs(*, is_queued: bool) -> Path:
+        wrap = partial(karpenter.job, is_queued=is_queued)
+        return write_reviews(small.folder, karpenter.KINDS, SMALL, wrap)
+
+    with _webhook(small) as ours:
+        _against_opa(small, ours, SMALL, seconds)
+        with _webhook(pooled, karpenter.CONFIG) as queueing:
+            queued = Run(queueing, jobs(is_queued=True), 0.5)
+            plain = Run(ours, jobs(is_queued=False), 0.5)
+            _compare(seconds, "Karpenter with queues, against plain nodes", queued, plain, 0.6)
+        with _empty_handler(small) as empty:
+            mix = write_reviews(small.folder, fleet.MIX, SMALL)
+            measure = "The mix, against our server with no judge"
+            _compare(seconds, measure, Run(ours, mix, 0.5), Run(empty, mix, 0))
+
+
+def run_large(small: ControlPlane, large: ControlPlane, nodes: int, seconds: int) -> None:
     with _webhook(large) as ours, _webhook(small) as ours_small:
-        common = reviews(fleet.COMMON_REFUSALS)
-        with _opa(large, nodes) as opa:
-            against = f"at {nodes:,} nodes, against OPA"
-            # OPA needs most of a second for its first answers.
-            compare(f"Refusals {against}", Run(ours, common, 1), Run(opa, common, 1), 20, turn=3)
-            admitted = reviews(("admitted",))
-            compare(f"Admissions {against}", Run(ours, admitted, 0), Run(opa, admitted, 0))
-            row(f"OPA's memory at {nodes:,} nodes", f"{pss(opa.pid):.0f} MiB")
-        common = reviews(fleet.COMMON_REFUSALS, SMALL)
-        with _opa(small, SMALL) as opa:
-            measure = f"Refusals at {SMALL} nodes, against OPA"
-            compare(measure, Run(ours_small, common, 1), Run(opa, common, 1))
-
-        refusals, mix = Run(ours, reviews(fleet.REFUSALS), 1), Run(ours, reviews(fleet.MIX), 0.5)
-        on_few = Run(ours_small, reviews(fleet.REFUSALS, SMALL), 1)
-        compare(f"Refusals at {nodes:,} nodes, against {SMALL}", refusals, on_few, 0.8)
-        with _webhook(large, "--threads=1") as single:
-            measure = f"The mix with {DEFAULT_THREADS} threads, against 1"
-            compare(measure, mix, Run(single, mix.reviews, 0.5))
-        with _empty_handler(large, "stock") as empty:
-            nothing = Run(empty, refusals.reviews, 0)
-            compare("Refusals, against the empty Flask handler", refusals, nothing, 0.7)
-            compare("The mix, against the same", mix, Run(empty, mix.reviews, 0))
-        with _empty_handler(large, "lean") as empty:
-            measure = "Refusals, against an empty handler on our trimmed Flask"
-            cost, floor = compare(measure, refusals, Run(empty, refusals.reviews, 0))
-    figures = f"{cost:,.0f} µs against {floor:,.0f} µs"
-    row("The CPU time of each of those two", figures, f"{cost - floor:+.0f} µs")
+        _against_opa(large, ours, nodes, seconds)
+        on_many = Run(ours, write_reviews(large.folder, fleet.REFUSALS, nodes), 1)
+        on_few = Run(ours_small, write_reviews(small.folder, fleet.REFUSALS, SMALL), 1)
+        _compare(seconds, f"Refusals at {nodes:,} nodes, against {SMALL}", on_many, on_few, 0.8)

@@ -328,6 +328,23 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: gpu-preflight-reader
+  namespace: "default"
+  labels:
+    app.kubernetes.io/name: gpu-preflight
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups:
+    - ""
+    resources:
+    - events
+    verbs:
+    - list
+---
+# Source: gpu-preflight/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: gpu-preflight-reader
   namespace: "kube-system"
   labels:
     app.kubernetes.io/name: gpu-preflight
@@ -375,6 +392,24 @@ subjects:
   - apiGroup: rbac.authorization.k8s.io
     kind: Group
     name: system:authenticated
+---
+# Source: gpu-preflight/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: gpu-preflight-reader
+  namespace: "default"
+  labels:
+    app.kubernetes.io/name: gpu-preflight
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: gpu-preflight-reader
+subjects:
+  - kind: ServiceAccount
+    name: gpu-preflight
+    namespace: "gpu-preflight"
 ---
 # Source: gpu-preflight/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,19 +1,50 @@
-"""Files and resources are read as kubectl and the API server read them."""
+"""Files, kubeconfigs and resources are read as kubectl and the API server read them."""
 
 import json
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+from urllib3.exceptions import InsecureRequestWarning
 
 from tests.notation import GPU, cluster, container, found, node, pod
 from tests.table import cases
+from webhook.cluster.api import Api, ApiError
 from webhook.files.documents import documents, read_text
+from webhook.model.errors import ForbiddenError, UserError
+from webhook.sandbox.control_plane import ControlPlane
 from webhook.sandbox.crds import crd, install_crds
+from webhook.server.certificates import pki
+from webhook.watched import NODES
 
 THING = "apiVersion: example.com/v1\nkind: Thing\nmetadata: {name: a}\nspec:\n"
 SCALARS = (
     "y, N, yes, Off, on, true, TRUE, tRue, ~, null, Null, =, 010, 0o17, 08, 0x1F, 0b11, 1_000, +1, -0, 1e3, 1E3, 1.0, .5,"
     " 1., 1.5e2, 2x2, 0x0x1, 4e, 1:30, 2026-01-01, 2026-01-01T10:00:00Z, 500m, 1Gi, '1', !!str 1, 1.2.3, '<<', +, ."
 )
+
+
+@pytest.fixture(scope="module")
+def plane(tmp_path_factory):
+    """It shows the intermediate's certificate to whoever asks for bare.example."""
+    folder = tmp_path_factory.mktemp("plane")
+    leaf = bare_certificate("bare.example", INTERMEDIATE, is_ca=False)
+    (folder / "bare.crt").write_bytes(pem(leaf, INTERMEDIATE))
+    key = leaf[1].private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    (folder / "bare.key").write_bytes(key)
+    flags = [
+        f"--tls-sni-cert-key={folder}/bare.crt,{folder}/bare.key",
+        f"--client-ca-file={folder}/ca.crt",
+    ]
+    with ControlPlane(
+        folder, scheduler=False, controllers=False, api_server_flags=flags
+    ) as running:
+        yield running
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -83,3 +114,125 @@ def test_check_calls_invalid_exactly_what_the_api_server_does(plane, limits, req
     assert ("deny invalid-resources" in found(cluster(node(gpu=4)).judge(manifest))) == bool(
         answer.returncode
     )
+
+
+def kubeconfig(plane, path, user=None, **cluster_fields):
+    written = json.loads(plane.kubeconfig.read_text())
+    written["users"][0]["user"] |= user or {}
+    fields = written["clusters"][0]["cluster"] | cluster_fields
+    written["clusters"][0]["cluster"] = {key: value for key, value in fields.items() if value}
+    path.write_text(json.dumps(written))
+    return str(path)
+
+
+def who_we_are(path):
+    reviews = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
+    return Api(path).send("POST", reviews, {})["status"]["userInfo"]
+
+
+def who_kubectl_is(plane, path):
+    done = plane.kubectl(f"--kubeconfig={path}", "auth", "whoami", "-o", "json", check=False)
+    return json.loads(done.stdout)["status"]["userInfo"] if done.stdout else None
+
+
+@cases(
+    "user",
+    {
+        "a user": {"as": "zoë"},
+        "everything": {
+            "as": "ada",
+            "as-uid": "17",
+            "as-groups": ["a, b", "readers"],
+            "as-user-extra": {"example.com/project": ["x", "y"], "reason": ["a test"]},
+        },
+    },
+)
+def test_we_act_as_whom_kubectl_acts_as(plane, tmp_path, user):
+    path = kubeconfig(plane, tmp_path / "kubeconfig", user)
+    assert who_we_are(path) == who_kubectl_is(plane, path)
+    with pytest.raises(ForbiddenError):
+        list(Api(path).objects(NODES))
+
+
+@cases(
+    "user, cause",
+    {
+        "groups alone": ({"as-groups": ["readers"]}, "need a user in `as`"),
+        "no list": ({"as": "ada", "as-groups": "readers"}, "as-groups: expected a list"),
+        "a line break": ({"as": "a\nb"}, "it has a control character"),
+    },
+)
+def test_an_impersonation_that_kubectl_rejects_is_an_error(plane, tmp_path, user, cause):
+    path = kubeconfig(plane, tmp_path / "kubeconfig", user)
+    assert who_kubectl_is(plane, path) is None
+    with pytest.raises(UserError, match=cause):
+        Api(path)
+
+
+def bare_certificate(name, issuer=None, *, is_ca):
+    """With its key. It has no key identifiers, as some older tools made them."""
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    subject = x509.Name.from_rfc4514_string(f"CN={name}")
+    signer, signing_key = (issuer[0].subject, issuer[1]) if issuer else (subject, key)
+    day, serial = timedelta(days=1), x509.random_serial_number()
+    builder = (
+        x509.CertificateBuilder(signer, subject, key.public_key(), serial, now - day, now + day)
+        .add_extension(x509.BasicConstraints(is_ca, None), critical=True)
+        .add_extension(x509.SubjectAlternativeName([x509.DNSName(name)]), critical=False)
+    )
+    return builder.sign(signing_key, hashes.SHA256()), key
+
+
+ROOT = bare_certificate("root", is_ca=True)
+INTERMEDIATE = bare_certificate("intermediate", ROOT, is_ca=True)
+STRANGER = bare_certificate("root", is_ca=True)
+
+
+def pem(*pairs):
+    return b"".join(certificate.public_bytes(Encoding.PEM) for certificate, _ in pairs)
+
+
+@pytest.mark.parametrize(
+    ("anchor", "host", "is_trusted"),
+    [
+        (ROOT, "bare.example", True),
+        (INTERMEDIATE, "bare.example", True),
+        (STRANGER, "bare.example", False),
+        (ROOT, "other.example", False),
+    ],
+    ids=["no key identifiers", "an intermediate", "another CA", "another name"],
+)
+def test_we_trust_the_servers_that_kubectl_trusts(plane, tmp_path, anchor, host, is_trusted):
+    (tmp_path / "ca.crt").write_bytes(pem(anchor))
+    fields = {"certificate-authority": str(tmp_path / "ca.crt"), "tls-server-name": host}
+    path = kubeconfig(plane, tmp_path / "kubeconfig", **fields)
+    assert bool(who_kubectl_is(plane, path)) == is_trusted
+    if is_trusted:
+        assert who_we_are(path)["username"] == "admin"
+    else:
+        with pytest.raises(ApiError, match="CERTIFICATE_VERIFY_FAILED"):
+            who_we_are(path)
+
+
+def test_a_client_certificate_logs_us_in(plane, tmp_path):
+    files = {"client-certificate": str(tmp_path / "a.crt"), "client-key": str(tmp_path / "a.key")}
+    pki.issue(plane.ca, ["ada"], timedelta(days=1), client=True).write(*map(Path, files.values()))
+    path = str(plane.write_kubeconfig(tmp_path / "kubeconfig", files))
+    assert who_we_are(path) == who_kubectl_is(plane, path)
+
+
+def test_verification_can_be_switched_off(plane, tmp_path):
+    fields = {"certificate-authority": None, "insecure-skip-tls-verify": True}
+    with pytest.warns(InsecureRequestWarning):
+        assert (
+            who_we_are(kubeconfig(plane, tmp_path / "kubeconfig", **fields))["username"] == "admin"
+        )
+
+
+def test_a_ca_file_that_is_renewed_is_read_again(plane, tmp_path):
+    (trusted := tmp_path / "ca.crt").write_bytes(pem(STRANGER))
+    api = Api(kubeconfig(plane, tmp_path / "kubeconfig", **{"certificate-authority": str(trusted)}))
+    trusted.write_bytes(plane.ca.certificate)
+    with suppress(ApiError):
+        api.get("/version")
+    assert api.get("/version")["major"] == "1"

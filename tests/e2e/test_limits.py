@@ -17,6 +17,7 @@ from webhook.sandbox.local_webhook import LocalWebhook
 from webhook.sandbox.process import wait_for
 from webhook.server.app import MAX_BODY_BYTES
 from webhook.server.certificates import pki
+from webhook.server.worker import MOST_CONNECTIONS
 
 plane = plane_fixture()
 
@@ -127,6 +128,22 @@ def test_slow_clients_delay_no_call_and_are_sent_away(plane, webhook):
                     pass
     assert refuses(plane)
     assert "Traceback" not in webhook.process.log.read_text()
+
+
+def test_too_many_connections_cost_the_quietest_its_place_and_no_call(plane, webhook):
+    with ExitStack() as stack:
+        silent = [
+            stack.enter_context(socket.create_connection(("127.0.0.1", webhook.port), 5))
+            for _ in range(MOST_CONNECTIONS + 1)
+        ]
+        with connect(webhook.port, plane.ca.certificate) as connection:
+            body = review(pod(gpu=5))
+            connection.sendall(head(len(body)) + body)
+            assert b"[exceeds-node]" in connection.recv(65536)
+        assert silent[0].recv(1) == b""
+        silent[-1].setblocking(False)
+        with pytest.raises(BlockingIOError):
+            silent[-1].recv(1)
 
 
 def test_a_log_pipe_that_nobody_reads_does_not_block_admission(plane):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from webhook.cluster.api import Api
+from webhook.cluster.departures import EVENT_NAMESPACE
 from webhook.watched import SOURCES
 
 _REVIEWS = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
@@ -23,7 +24,10 @@ class Need(Struct, frozen=True):
         return f"{'/'.join(filter(None, (resource, self.name)))}{where}"
 
 
-READS = tuple(Need(("list", "watch"), s.group, s.plural, *(s.only or ())) for s in SOURCES)
+READS = (
+    *(Need(("list", "watch"), s.group, s.plural, *(s.only or ())) for s in SOURCES),
+    Need(("list",), "", "events", EVENT_NAMESPACE),
+)
 EVENTS = Need(("create",), "", "events")
 
 

@@ -5,8 +5,11 @@ of decoding only the fields in use.
 """
 
 import os
+import socket
+import ssl
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -15,10 +18,10 @@ from urllib.parse import urlencode
 import msgspec
 import urllib3
 from kubernetes import client, config
-from kubernetes.client.rest import RESTClientObject
 from msgspec import Raw
 
 from webhook import __version__
+from webhook.cluster.connection import connection_pool, impersonation_headers
 from webhook.decode.base import Json, Shape
 from webhook.decode.sources import Source
 from webhook.model.errors import ForbiddenError, UserError
@@ -28,7 +31,11 @@ PAGE_SIZE = 100
 _CONNECT_SECONDS = 5
 _READ_SECONDS = 30
 _DISCOVERY_SECONDS = 1
+_CHUNK_BYTES = 2**16
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+
+# Gets a watch's socket, the time at which it was found empty, and how long to wait for more.
+Idle = Callable[[socket.socket, float, float], None]
 
 
 class ApiError(UserError):
@@ -56,6 +63,7 @@ class Api:
         self._kubeconfig = kubeconfig
         self._context = context
         self._discovered: dict[str, tuple[float, Json]] = {}
+        self._discovering: dict[str, threading.Lock] = {}
         self.namespace = "default"  # the context's, or the pod's own
         self._log_in()
 
@@ -104,15 +112,32 @@ class Api:
 
     def watch(self, path: str, version: str, seconds: int, **query: object) -> Iterator[bytes]:
         """Each event's line as it arrives. The server ends the stream after `seconds`."""
-        query |= {
+        return self.follow(path, version, seconds, query)
+
+    def follow(
+        self, path: str, version: str, seconds: int, query: Json, idle: Idle | None = None
+    ) -> Iterator[bytes]:
+        """A watch that calls `idle` whenever the caller has had every line that has arrived."""
+        query = query | {
             "watch": "true",
             "allowWatchBookmarks": "true",
             "resourceVersion": version,
             "timeoutSeconds": seconds,
         }
         # Silence past the server's own deadline means that the connection is dead.
-        with self._open("GET", path, query, read_seconds=seconds + min(seconds, 10)) as response:
-            yield from filter(bytes.strip, response)
+        patience = seconds + min(seconds, 10)
+        with self._open("GET", path, query, read_seconds=patience) as response:
+            chunks, partial = response.stream(_CHUNK_BYTES), b""
+            while True:
+                now = time.monotonic()
+                if idle and not partial and (sock := _empty_socket(response)):
+                    idle(sock, now, patience)
+                if (chunk := next(chunks, None)) is None:
+                    break
+                *lines, partial = (partial + chunk).split(b"\n")
+                yield from filter(bytes.strip, lines)
+            if partial.strip():
+                yield partial
 
     def collection(self, source: Source[Any], namespace: str = "") -> tuple[str, Json] | None:
         """The path and query that list a source, or None if the cluster lacks that API.
@@ -152,11 +177,13 @@ class Api:
         return None
 
     def _discover(self, path: str) -> Json:
-        until, answer = self._discovered.get(path, (0, {}))
-        if until < time.monotonic():
-            answer = self.get(path)
-            self._discovered[path] = (time.monotonic() + _DISCOVERY_SECONDS, answer)
-        return answer
+        # All the kinds that the cluster lacks ask at about the same time, and share one answer.
+        with self._discovering.setdefault(path, threading.Lock()):
+            until, answer = self._discovered.get(path, (0, {}))
+            if until < time.monotonic():
+                answer = self.get(path)
+                self._discovered[path] = (time.monotonic() + _DISCOVERY_SECONDS, answer)
+            return answer
 
     def _log_in(self) -> None:
         settings = client.Configuration()
@@ -165,6 +192,7 @@ class Api:
         in_cluster = "KUBERNETES_SERVICE_HOST" in os.environ and not self._kubeconfig
         if not (has_file or in_cluster):
             raise UserError(f"no cluster: {paths} doesn't exist; pass --kubeconfig or --cluster")
+        acting_as = []
         try:
             if has_file:
                 # Not list_kube_config_contexts: it fails on a file that has no current context.
@@ -175,14 +203,17 @@ class Api:
                     raise UserError(f"it has no context {name}" if name else "no context is set")
                 config.load_kube_config(paths, self._context, settings, persist_config=False)
                 self.namespace = contexts[name].safe_get("namespace") or "default"
+                for user in merged.safe_get("users") or ():
+                    if user["name"] == contexts[name].safe_get("user"):
+                        acting_as = impersonation_headers(user.safe_get("user"))
             else:
                 config.load_incluster_config(settings)
                 self.namespace = _OWN_NAMESPACE.read_text().strip()
+            pool = connection_pool(settings)
         except Exception as error:  # The client lets YAML, key and OS errors through alike.
             source = paths if has_file else "the pod's service account"
             raise UserError(f"can't use {source}: {' '.join(str(error).split())}") from None
-        settings.connection_pool_maxsize = 32
-        self._settings, self._pool = settings, RESTClientObject(settings).pool_manager
+        self._settings, self._pool, self._acting_as = settings, pool, acting_as
 
     @contextmanager
     def _open(
@@ -195,7 +226,8 @@ class Api:
         read_seconds: float = _READ_SECONDS,
     ) -> Iterator[urllib3.BaseHTTPResponse]:
         host = self._settings.host
-        headers = {"User-Agent": f"gpu-preflight/{__version__}", "Content-Type": content_type}
+        headers = urllib3.HTTPHeaderDict(self._acting_as)
+        headers |= {"User-Agent": f"gpu-preflight/{__version__}", "Content-Type": content_type}
         try:
             headers |= {a["key"]: a["value"] for a in self._settings.auth_settings().values()}
             response = self._pool.request(
@@ -217,6 +249,9 @@ class Api:
         except (urllib3.exceptions.HTTPError, OSError, config.ConfigException) as error:
             # Idle connections took the same path, and each would cost a timeout of its own.
             self._pool.clear()
+            if isinstance(error, urllib3.exceptions.SSLError):
+                with suppress(OSError):  # The files may have been renewed since they were read.
+                    self._pool = connection_pool(self._settings)
             cause = getattr(error.__cause__, "strerror", None) or error
             raise ApiError(f"can't reach the cluster at {host}: {cause}") from None
         except msgspec.MsgspecError:
@@ -232,6 +267,25 @@ class Api:
                 self._log_in()  # The token may have been rotated since it was read.
         wait = response.headers.get("Retry-After", "")
         return ApiError(message, response.status, int(wait) if wait.isdecimal() else 0)
+
+
+def _empty_socket(response: Any) -> socket.socket | None:
+    """The response's socket, if a read would have to wait for it.
+
+    Bytes may lie in http.client's buffer or OpenSSL's, and urllib3 offers no way to ask.
+    """
+    if response.closed:
+        return None
+    reader = response._fp.fp
+    sock: socket.socket = reader.raw._sock
+    timeout = sock.gettimeout()
+    sock.settimeout(0)
+    try:
+        return None if reader.peek(1) else sock
+    except ssl.SSLWantReadError:
+        return sock
+    finally:
+        sock.settimeout(timeout)
 
 
 def forbidden(source: Source[Any]) -> str:

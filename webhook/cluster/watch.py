@@ -1,18 +1,24 @@
 """Keeps an Inventory current: for each source, list, then watch, and list again if need be."""
 
 import logging
+import math
 import random
+import socket
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
+from urllib3.util import wait_for_read
 
 from webhook.cluster.api import Api, ApiError, forbidden
+from webhook.cluster.departures import Departures
+from webhook.cluster.doubting import Doubts
+from webhook.cluster.progress import Backlog, Progress
 from webhook.config import Config
 from webhook.decode.base import Json, Shape
 from webhook.decode.sources import NAMESPACES, Source
@@ -24,13 +30,16 @@ from webhook.watched import NODES, SOURCES
 
 log = logging.getLogger(__name__)
 
-_REQUIRED = (NODES, NAMESPACES)
 _ABSENT_API_SECONDS = 2
 _LONGEST_WATCH_SECONDS = 60
 # A refused connection costs the API server nothing, and every second without a watch is one in
 # which a new node goes unseen. An error that it answers with is another matter.
 _LONGEST_WAIT_UNREACHABLE = 1
 _LONGEST_WAIT = 15
+# What a watch has missed, or the news that it can't resume, follows the headers after a moment.
+_SETTLING_SECONDS = 0.1
+# The node controller notices a deletion within 5 s, so the last ones show in a second reading.
+_SECOND_READING_SECONDS = 10
 
 
 class _Event(Struct):
@@ -63,6 +72,14 @@ class Watcher:
         self._versions: dict[Source[Any], str] = {}
         self._untried = set(SOURCES)
         self._relisting_nodes = False
+        self._paths: dict[Source[Any], str] = {}
+        # The kinds whose last watch ended on time, so that the next needs no discovery.
+        self._steady: dict[Source[Any], tuple[str, Json]] = {}
+        # The kinds that no watch is following at present, each with the reason.
+        self._interrupted: dict[Source[Any], str] = {}
+        self._progress = Progress()
+        self._departures = Departures()
+        self._has_read_departures = False
         self.errors: Counter[str] = Counter()  # by source name
         self.inventory = self._builder.build()
         for source in SOURCES:
@@ -86,7 +103,8 @@ class Watcher:
 
     @property
     def is_ready(self) -> bool:
-        return not self._untried and all(source in self._contact for source in _REQUIRED)
+        is_tried = self._has_read_departures and not self._untried
+        return is_tried and NODES in self._contact and NAMESPACES in self._contact
 
     @property
     def age(self) -> float:
@@ -97,13 +115,30 @@ class Watcher:
     @property
     def staleness(self) -> str:
         """Why the inventory can't be trusted now, or nothing."""
-        if self._untried or NODES not in self._contact or NAMESPACES not in self._contact:
+        if not self.is_ready:
             return "the inventory is not loaded yet"
         if (age := self.age) > self._stale_after:
             return f"the inventory is stale: no contact with the API server for {duration(age)}"
         if self._relisting_nodes:
             return "the inventory is stale while the nodes are listed again"
         return ""
+
+    def backlog(self) -> Backlog:
+        """The kinds with events that have reached us, and are not in the inventory yet."""
+        return self._progress.backlog()
+
+    def doubts(self, behind: Collection[Source[Any]] = ()) -> tuple[str, Doubts]:
+        """Why nothing can be refused, if so; and the kinds that no refusal may rest on.
+
+        `behind` is what remains of a backlog. Call this before reading the inventory.
+        """
+        doubts = self._interrupted.copy()
+        for source in behind:
+            doubts.setdefault(source, f"the latest changes to {source.name} have not been read yet")
+        stale = doubts.get(NODES) or doubts.get(NAMESPACES) or ""
+        if departed := self._departures.doubt:
+            doubts.setdefault(NODES, departed)
+        return stale, doubts
 
     @contextmanager
     def _changing(self) -> Iterator[Builder]:
@@ -112,10 +147,16 @@ class Watcher:
             self.inventory = self._builder.build()
 
     def _age(self) -> None:
-        """Lets departed nodes expire in a cluster where nothing else happens."""
-        while not self._stopping.wait(1):
+        """Learns of the nodes that left before the start, and lets departed nodes expire."""
+        is_read = self._departures.read(self._api)
+        self._has_read_departures = True
+        next_reading = time.monotonic() + (_SECOND_READING_SECONDS if is_read else 1)
+        while not self._stopping.wait(1 if self.is_ready else 0.05):
+            if time.monotonic() > next_reading:
+                is_read = self._departures.read(self._api)
+                next_reading = math.inf if is_read else time.monotonic() + _LONGEST_WAIT
             with self._changing():
-                pass
+                self._departures.forget_known(self.inventory)
 
     def _follow(self, source: Source[Record]) -> None:
         failures, last_status = 0, None
@@ -140,15 +181,37 @@ class Watcher:
 
     def _sync(self, source: Source[Record]) -> float:
         """Lists if it must, and watches until the server ends it. Returns the time to wait."""
-        found = self._api.collection(source)
+        steady = self._steady.pop(source, None)
+        found = steady or self._api.collection(source)
         if found is None:
-            self._versions.pop(source, None)
-            self._listed(source, {})
+            self._absent(source)
             return _ABSENT_API_SECONDS
-        if source not in self._versions:
+        if source not in self._versions or self._paths[source] != found[0]:
+            if source in self._contact:
+                self._interrupt(source, f"the {source.name} are being listed")
+            self._versions.pop(source, None)
+            self._paths[source] = found[0]
             self._list(source, *found)
-        self._watch(source, *found)
+        self._watch(source, *found, is_renewal=bool(steady))
         return 0
+
+    def _absent(self, source: Source[Record]) -> None:
+        self._versions.pop(source, None)
+        # Discovery takes two requests, and an API that changes version can slip between them.
+        if self._paths.pop(source, None):
+            self._interrupt(source, f"the API of {source.name} has gone, or is changing version")
+        else:
+            self._listed(source, {})
+            self._interrupted.pop(source, None)
+
+    def _interrupt(self, source: Source[Record], why: str) -> None:
+        self._interrupted[source] = why
+        self._progress.end(source)
+
+    def _expect_events(self, source: Source[Record]) -> None:
+        """Reviews wait for a watch that is connecting, unless it has just failed."""
+        if source not in self._interrupted:
+            self._progress.begin(source)
 
     def _list(self, source: Source[Record], path: str, query: Json) -> None:
         records: dict[str, Record] = {}
@@ -165,6 +228,7 @@ class Watcher:
                 # 5 ms every time to get it back from a thread that never pauses.
                 if source in self._contact:
                     time.sleep(0)
+        self._expect_events(source)
         self._listed(source, records)
         self._versions[source] = version
 
@@ -176,11 +240,24 @@ class Watcher:
         if source is NODES:
             self._relisting_nodes = False
 
-    def _watch(self, source: Source[Record], path: str, query: Json) -> None:
+    def _watch(self, source: Source[Record], path: str, query: Json, *, is_renewal: bool) -> None:
+        is_settled = is_renewal
+
+        def idle(sock: socket.socket, since: float, seconds: float) -> None:
+            nonlocal is_settled
+            if not is_settled:
+                is_settled = True
+                if wait_for_read(sock, _SETTLING_SECONDS):
+                    return
+            self._interrupted.pop(source, None)
+            self._progress.idle(source, sock, since, seconds)
+
+        self._expect_events(source)
+        began = time.monotonic()
         # A quiet cluster sends nothing, not even bookmarks. A watch that ends on time is the
         # sign of life, so several must fit into the age at which the inventory is stale.
         seconds = max(min(_LONGEST_WATCH_SECONDS, self._stale_after // 4), 1)
-        for line in self._api.watch(path, self._versions[source], seconds, **query):
+        for line in self._api.follow(path, self._versions[source], seconds, query, idle):
             try:
                 event = msgspec.json.decode(line, type=_Event)
                 envelope = msgspec.json.decode(event.object, type=_Envelope)
@@ -199,6 +276,9 @@ class Watcher:
         self._contact[source] = time.monotonic()
         with self._changing() as builder:
             builder.set_unreadable(source, None)
+        # A change to a CRD ends its watches early.
+        if is_settled and time.monotonic() - began >= seconds:
+            self._steady[source] = path, query
 
     def _failed(self, source: Source[Record], error: ApiError, failures: int) -> float:
         """Takes note of an error, and returns the time to wait."""
@@ -207,6 +287,8 @@ class Watcher:
         if error.status in (403, 404, 410, 504):
             self._versions.pop(source, None)
             self._relisting_nodes |= source is NODES and error.status != 403
+        broken = f"the watch of {source.name} is interrupted"
+        self._interrupt(source, forbidden(source) if error.status == 403 else broken)
         silence = time.monotonic() - self._contact.get(source, float("-inf"))
         if error.status == 403 or silence > self._stale_after:
             why = forbidden(source) if error.status == 403 else f"{source.name} can't be read"

@@ -166,4 +166,9 @@ NAMES: dict[str, dict[str, str]] = {
     "webhook.rules.base": {"Rule": "compat.records:Rule"},
     "webhook.rules.rule": {"Rule.gke_only": "compat.records:gke_only"},
     "webhook.server.decision_log": {"Entry": "compat.records:Entry"},
+    "webhook.server.lean": {
+        "Answer": "compat.threaded:Answer",
+        "LeanFlask": "compat.threaded:LeanFlask",
+    },
+    "webhook.server.worker": {"GuardedWorker": "compat.threaded:GuardedWorker"},
 }

@@ -82,7 +82,7 @@ def _plain(text: str) -> str:
     return "".join(filter(str.isalnum, normalize("NFKC", text))).lower()
 
 
-def reject_near_miss(obj: Json, kinds: Mapping[tuple[str, str], Kind]) -> None:
+def reject_near_miss(obj: Json, kinds: Mapping[tuple[str, str], object]) -> None:
     """Raises BadInputError for a slip in the type that would make a judged object look foreign."""
 
     group, kind = type_of(obj)

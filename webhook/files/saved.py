@@ -8,17 +8,21 @@ from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from webhook.decode.base import Json, convert, group_of, type_of
 from webhook.decode.sources import RUNTIME_CLASSES, Source
-from webhook.files.documents import FileError, display_name, documents, read_text
+from webhook.decode.workload import QUOTA, reject_near_miss
+from webhook.diagnosis.activity import ACTIVITY_SOURCES
+from webhook.files.documents import Document, FileError, display_name, documents, read_text
 from webhook.model.errors import BadInputError, ForbiddenError, NotCapturedError
-from webhook.watched import NODES
+from webhook.watched import NODES, SOURCES
 
 MAX_BYTES = 2**30
 SNAPSHOT_API_VERSION = "gpu-preflight/v1"
 SNAPSHOT_KIND = "ClusterSnapshot"
 FORMAT_VERSION = 2
+_READ = {(source.group, source.kind): source for source in (*SOURCES, *ACTIVITY_SOURCES)}
 
 
 class Header(Struct, frozen=True, rename="camel"):
@@ -41,7 +45,7 @@ class _JsonList(Header, frozen=True):
     items: list[Raw] | None = None
 
 
-class _Typed(Struct, rename="camel"):
+class _Typed(Struct, frozen=True, rename="camel"):
     api_version: str
     kind: str
 
@@ -96,11 +100,16 @@ class SavedCluster:
         return [item for item in items if _name_of(item) == source.only[1]]
 
     def _read_json_list(self, text: str | bytes) -> bool:
-        """The fast way, which leaves each item undecoded until its kind is wanted."""
-        with suppress(msgspec.MsgspecError, RecursionError):
+        """The fast way, which leaves each item undecoded until its kind is wanted.
+
+        It leaves any fault to the slow way, which can name the line.
+        """
+        with suppress(msgspec.MsgspecError, RecursionError, BadInputError):
             saved = msgspec.json.decode(text, type=_JsonList)
             if saved.items is not None:
                 types = [msgspec.json.decode(item, type=_Typed) for item in saved.items]
+                for typed in set(types):
+                    _checked_type(msgspec.to_builtins(typed))
                 for typed, item in zip(types, saved.items, strict=True):
                     self._items[group_of(typed.api_version), typed.kind].append(item)
                 self.header = saved
@@ -111,15 +120,34 @@ class SavedCluster:
         for document in documents(text, self.name):
             if isinstance(document, FileError):
                 raise document
-            objects = [document.obj]
+            items = [document]
             if document.obj.get("kind") == SNAPSHOT_KIND:
                 try:
                     self.header = convert(document.obj, Header)
                     objects = convert(document.obj.get("items") or [], list[Json], "items")
                 except BadInputError as error:
                     raise document.error(error) from None
-            for obj in objects:
-                self._items[type_of(obj)].append(obj)
+                items = [
+                    Document(self.name, obj, replace(document.lines, item=f".items[{i}]"))
+                    for i, obj in enumerate(objects)
+                ]
+            for item in items:
+                try:
+                    self._items[_checked_type(item.obj)].append(item.obj)
+                except BadInputError as error:
+                    raise item.error(error) from None
+
+
+def _checked_type(obj: Json) -> tuple[str, str]:
+    """Raises BadInputError for a slip that would drop an object of the cluster in silence."""
+    found = type_of(obj)
+    if found in _READ or found == QUOTA:
+        return found
+    for key in ("kind", "apiVersion"):
+        if not obj.get(key):
+            raise BadInputError(f"{key} is not set")
+    reject_near_miss(obj, _READ)
+    return found
 
 
 def _name_of(item: Raw | Json) -> object:

@@ -1,53 +1,47 @@
 """The routes."""
 
-from collections.abc import Callable
+import time
 
 from flask import Flask, Response, abort, request
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from werkzeug.exceptions import HTTPException
 
 from webhook.cluster.watch import Watcher
-from webhook.model.errors import BadInputError
-from webhook.model.text import printable
 from webhook.server.certificates.tls import ServingCertificate
-from webhook.server.lean import Answer, LeanFlask
 from webhook.server.metrics import Metrics
-from webhook.server.reviews.admission import Admission
-from webhook.server.reviews.review import Request, parse_review
+from webhook.server.reviews.admission import Admission, Terms
+from webhook.server.reviews.handler import (
+    MAX_BODY_BYTES,
+    TOO_LARGE,
+    UNTRUSTED,
+    Reply,
+    ReviewHandler,
+    budget_of,
+    text,
+)
 
-# An update carries two objects of up to 3 MiB each, which grow when they are written as JSON.
-MAX_BODY_BYTES = 16 * 2**20
+__all__ = ["MAX_BODY_BYTES", "create_app"]
 
 
 def create_app(
     admission: Admission, watcher: Watcher, metrics: Metrics, certificate: ServingCertificate
 ) -> Flask:
-    app = LeanFlask(__name__, static_folder=None)
-
-    def review(decide: Callable[[Request], bytes]) -> Response:
-        environ = request.environ
-        if certificate.checks_clients and not certificate.accepts(environ):
-            return _text("this route needs a client certificate that the server trusts", 403)
-        # Read straight from gunicorn, which ends the stream with the body: Werkzeug's own
-        # reader is slower, and cuts a body of unstated length off at the limit without an error.
-        if int(environ.get("CONTENT_LENGTH") or 0) > MAX_BODY_BYTES:
-            abort(413)
-        if len(body := environ["wsgi.input"].read(MAX_BODY_BYTES + 1)) > MAX_BODY_BYTES:
-            abort(413)
-        try:
-            parsed = parse_review(body)
-        except BadInputError as error:
-            metrics.bad_requests.inc()
-            return _text(str(error), 400)
-        return Answer(decide(parsed))
+    app = Flask(__name__, static_folder=None)
+    # One more, as Werkzeug cuts a body of unstated length off at its limit without an error.
+    app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES + 1
+    # The server takes the two review routes straight to this handler: see `front.py`.
+    handler = app.extensions["reviews"] = ReviewHandler(admission, watcher, metrics, certificate)
 
     @app.post("/validate")
-    def validate() -> Response:
-        return review(admission.validate)
-
     @app.post("/mutate")
-    def mutate() -> Response:
-        return review(admission.mutate)
+    def review() -> Response:
+        if certificate.checks_clients and not certificate.accepts(request.environ):
+            return _response(UNTRUSTED)
+        if len(body := request.get_data()) > MAX_BODY_BYTES:
+            abort(413)
+        now = time.monotonic()
+        terms = Terms(now, now + budget_of(request.query_string))
+        return _response(handler.answer(request.path, body, terms))
 
     @app.get("/healthz")
     def healthz() -> Response:
@@ -66,11 +60,15 @@ def create_app(
     @app.errorhandler(HTTPException)
     def plain(error: HTTPException) -> Response:
         if error.code == 413:
-            return _text(f"the body is larger than {MAX_BODY_BYTES // 2**20} MiB", 413)
+            return _response(TOO_LARGE)
         return _text(error.name, error.code or 400)
 
     return app
 
 
 def _text(line: str, status: int = 200) -> Response:
-    return Response(printable(line) + "\n", status, content_type="text/plain; charset=utf-8")
+    return _response(text(line, status))
+
+
+def _response(reply: Reply) -> Response:
+    return Response(reply.body, reply.status, content_type=reply.content_type.decode())

@@ -38,6 +38,8 @@ class Metrics(Collector):
         self._findings = cache(counter("findings", "Findings.", "rule", "verdict", "mode").labels)
         self.fixes = counter("fixes", "Changes made to pods.")
         self.internal_errors = counter("internal_errors", "Objects admitted because we failed.")
+        self.out_of_time = counter("out_of_time", "Objects admitted because time ran out.")
+        self.behind = counter("reviews_behind", "Reviews that a watch didn't catch up with.")
         self.bad_requests = counter("bad_requests", "Bodies that were no AdmissionReview.")
         latency = Histogram(
             "gpu_preflight_request_duration_seconds",

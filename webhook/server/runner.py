@@ -1,7 +1,8 @@
-"""Runs a WSGI application under gunicorn, over TLS."""
+"""Runs the application under gunicorn, over TLS."""
 
 import gc
 import socket
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -9,10 +10,14 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication
 
 from webhook.server.certificates.tls import ServingCertificate
-from webhook.server.worker import GuardedWorker
+from webhook.server.front import Front
+from webhook.server.reviews import budget
+from webhook.server.worker import Worker
 
-# Threads start only when all others are taken. They are there for slow clients to sit in.
-DEFAULT_THREADS = 128
+# For large or slow reviews. They share one interpreter, so more would only slow the quick ones.
+DEFAULT_THREADS = 2
+# How long a thread may keep the event loop waiting after each of its system calls.
+_SWITCH_SECONDS = 0.001
 # The API server closes an idle connection after 90 s. Closing first makes its calls fail.
 _KEEP_ALIVE_SECONDS = 120
 # For accepted calls to finish, and the log to be written.
@@ -33,17 +38,15 @@ class Runner(BaseApplication):  # type: ignore[misc]
     ) -> None:
         """`start` and `stop` are called in the worker, as threads don't survive the fork."""
         self._start = start
+        self._threads = threads or DEFAULT_THREADS
+        self.certificate = certificate
         self.drain_seconds = drain_seconds
         self._settings: dict[str, Any] = {
             "bind": f"fd://{listener.detach()}",
             "workers": 1,
-            "worker_class": GuardedWorker,
-            "threads": threads or DEFAULT_THREADS,
+            "worker_class": Worker,
             "keepalive": _KEEP_ALIVE_SECONDS,
             "graceful_timeout": drain_seconds + _GRACE_SECONDS,
-            "certfile": str(certificate.files[0]),
-            "keyfile": str(certificate.files[1]),
-            "ssl_context": lambda _config, _default: certificate.context(),
             "pre_fork": lambda _arbiter, _worker: _tune_the_collector(),
             "worker_exit": lambda _arbiter, _worker: stop(),
             "control_socket_disable": True,
@@ -60,11 +63,17 @@ class Runner(BaseApplication):  # type: ignore[misc]
     def load(self) -> Flask:
         return self._start()
 
+    def front(self, app: Flask) -> Front:
+        """Called in the worker's main thread."""
+        budget.use_alarm()
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        return Front(app, self._threads)
+
 
 def _tune_the_collector() -> None:
     # It writes to every object that it visits, so the worker's first deep collection would copy
     # the 15 MiB of modules that it shares with the master.
     gc.freeze()
-    # Routing leaves a small cycle behind for each request. Collected in the large batches that
+    # Each request leaves a small cycle behind. Collected in the large batches that
     # suit the other commands, those would stop every request for 50 ms.
     gc.set_threshold(700, 10, 100)

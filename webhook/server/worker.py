@@ -1,112 +1,135 @@
-"""gunicorn's threaded worker, made safe from slow clients and gentle at SIGTERM.
+"""gunicorn's ASGI worker, made safe from slow clients and gentle at SIGTERM.
 
-As shipped, a silent connection takes a thread for 5 s, a half-finished one takes it forever,
-and closing a connection whose client stays open stalls the main loop for 2 s. At SIGTERM it
-stops accepting at once, while the Service still sends it calls.
+As shipped, it reads the certificate once, waits for ever for a first request, takes any number of
+connections, and at SIGTERM stops accepting while the Service still sends it calls. So this one does
+the accepting, and leaves HTTP to gunicorn's protocol.
 """
 
-import select
-import selectors
+import asyncio
+import math
+import os
 import socket
 import time
-from concurrent.futures import Future
 from contextlib import suppress
-from functools import partial
-from types import FrameType
 from typing import Any
 
-from gunicorn import util
-from gunicorn.workers.gthread import TConn, ThreadWorker
+from gunicorn.asgi.protocol import ASGIProtocol
+from gunicorn.workers.gasgi import ASGIWorker
 
-# From a request's first byte to its answer's last. The API server waits 3 s by default.
+from webhook.server.front import Front, Message, Receive, Send
+
+# From a connection's start, or a request's first byte, to the answer's last. The API server waits
+# 3 s by default.
 REQUEST_SECONDS = 10
-_LINGER_SECONDS = 0.5
-_STAY_MILLISECONDS = 1000
+# One more closes the one that has been quiet for longest. Each may hold a buffer of 256 KiB.
+MOST_CONNECTIONS = 512
+_LINGER_SECONDS = 2
+_TICK_SECONDS = 0.25
 
 
-class GuardedWorker(ThreadWorker):  # type: ignore[misc]
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._deadlines: dict[TConn, float] = {}
-        self._next_sweep = 0.0
-        self._drain_until: float | None = None
+class _Connection(ASGIProtocol):  # type: ignore[misc]
+    def __init__(self, worker: "Worker", sock: socket.socket) -> None:
+        super().__init__(worker)
+        self.app = self._call
+        self._front = worker.front
+        self._open = worker.connections
+        self._open.add(self)
+        self.active_at = time.monotonic()
+        self.deadline = self.active_at + REQUEST_SECONDS  # or infinity, between requests
+        tls = {
+            "ssl": worker.app.certificate.context(),
+            "ssl_handshake_timeout": REQUEST_SECONDS,
+            "ssl_shutdown_timeout": _LINGER_SECONDS,
+        }
+        accepting = worker.loop.connect_accepted_socket(lambda: self, sock, **tls)
+        self._handshake = worker.loop.create_task(accepting)
+        self._handshake.add_done_callback(self._shaken)
 
-    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        if self._drain_until is None:
-            self._drain_until = time.monotonic() + self.app.drain_seconds
-            # Every answer now closes its connection, which moves the API server to another
-            # replica. Leaving the Service does not: open connections outlive that.
-            self.max_keepalived = 0
-            self.method_queue.defer(lambda: None)  # wakes the main loop
+    def data_received(self, data: bytes) -> None:
+        self.active_at = time.monotonic()
+        self.deadline = min(self.deadline, self.active_at + REQUEST_SECONDS)
+        super().data_received(data)
 
-    def enqueue_req(self, conn: TConn) -> None:
-        if conn.initialized or conn.data_ready:
-            super().enqueue_req(conn)
-            return
-        # A new connection waits in the poller, without a thread, until it has something to say.
-        conn.timeout = time.monotonic() + REQUEST_SECONDS
-        self.pending_conns.append(conn)
-        readable = partial(self.on_pending_socket_readable, conn)
-        self.poller.register(conn.sock, selectors.EVENT_READ, readable)
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._open.discard(self)
+        super().connection_lost(exc)
 
-    def handle(self, conn: TConn) -> Any:
-        # Going back through the main loop costs two thread switches, so a busy connection
-        # keeps its thread for as long as no other could need it.
-        keep = self._handle_one(conn)
-        while keep and self.alive and self._has_spare_threads() and _speaks_again(conn):
-            keep = self._handle_one(conn)
-        if not keep:
-            util.close_graceful(conn.sock, timeout=_LINGER_SECONDS)
-            util.close(conn.sock)
-        return keep
-
-    def _has_spare_threads(self) -> bool:
-        with_threads = self.nr_conns - len(self.keepalived_conns) - len(self.pending_conns)
-        return bool(with_threads <= self.cfg.threads // 2)
-
-    def _handle_one(self, conn: TConn) -> Any:
-        self._deadlines[conn] = time.monotonic() + REQUEST_SECONDS
-        try:
-            return super().handle(conn)
-        finally:
-            del self._deadlines[conn]
-
-    def finish_request(self, conn: TConn, fs: Future[Any]) -> None:
-        if fs.cancelled() or fs.exception() or fs.result():
-            super().finish_request(conn, fs)
+    def drop(self) -> None:
+        self._open.discard(self)
+        if self.transport:
+            self.transport.abort()
         else:
-            self.nr_conns -= 1  # `handle` has closed it.
+            self._handshake.cancel()
 
-    def murder_pending(self) -> None:
-        super().murder_pending()
-        now = time.monotonic()
-        if self._drain_until is not None and self._drain_until <= now and self.alive:
-            self._stop_accepting()
-        if now < self._next_sweep:
-            return
-        self._next_sweep = now + 0.5
-        for conn, deadline in self._deadlines.copy().items():
-            if deadline < now:
-                # Below TLS, which belongs to the thread that is blocked on it.
-                with suppress(OSError):
-                    socket.socket.shutdown(conn.sock, socket.SHUT_RDWR)
+    def _shaken(self, handshake: "asyncio.Task[Any]") -> None:
+        if handshake.cancelled() or handshake.exception():
+            self._open.discard(self)
 
-    def _stop_accepting(self) -> None:
-        """Takes the connections that the kernel has already accepted, and refuses later ones."""
-        self.set_accept_enabled(False)
-        for listener in self.sockets:
-            for _ in range(self.cfg.backlog):
-                if not select.select([listener], (), (), 0)[0]:
-                    break
-                self.accept(listener)
-            listener.close()
+    async def _call(self, scope: Message, receive: Receive, send: Send) -> None:
+        # A request that was sent ahead had its first byte during the last one.
+        self.deadline = min(self.deadline, time.monotonic() + REQUEST_SECONDS)
+        await self._front(scope, receive, send, self.transport.get_extra_info("ssl_object"))
+        self.deadline = math.inf
+
+
+class Worker(ASGIWorker):  # type: ignore[misc]
+    def run(self) -> None:
+        self.front: Front = self.app.front(self.asgi)
+        self.connections: set[_Connection] = set()
+        self.loop.run_until_complete(self._accept_until_drained())
+
+    def handle_quit_signal(self) -> None:
+        """Unlike SIGTERM, this finishes no calls."""
         self.alive = False
+        raise SystemExit(0)
 
+    async def _accept_until_drained(self) -> None:
+        listeners = [each.sock for each in self.sockets]
+        for listener in listeners:
+            listener.setblocking(False)
+            self.loop.add_reader(listener, self._accept, listener)
+        while self.alive and self.ppid == os.getppid():
+            await self._tick()
 
-def _speaks_again(conn: TConn) -> bool:
-    # What was read ahead no longer makes the socket readable.
-    if conn.parser.unreader.buf.getvalue():
+        # Every answer now closes its connection, which moves the API server to another replica.
+        # Leaving the Service does not: open connections outlive that.
+        self.alive = False
+        drained_at = time.monotonic() + self.app.drain_seconds
+        while time.monotonic() < drained_at:
+            await self._tick()
+
+        for listener in listeners:
+            self.loop.remove_reader(listener)
+            for _ in range(self.cfg.backlog):  # those that the kernel has already accepted
+                if not self._accept(listener):
+                    break
+            listener.close()
+        while any(each.deadline < math.inf for each in self.connections):
+            await self._tick()
+        await asyncio.sleep(_TICK_SECONDS)  # The last answers leave the buffers.
+
+    def _accept(self, listener: socket.socket) -> bool:
+        try:
+            sock, _ = listener.accept()
+        except (BlockingIOError, ConnectionError):
+            return False
+        except OSError:  # No descriptors are left.
+            self._make_room()
+            return False
+        if len(self.connections) >= MOST_CONNECTIONS:
+            self._make_room()
+        with suppress(OSError):
+            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        _Connection(self, sock)
         return True
-    poller = select.poll()
-    poller.register(conn.sock, select.POLLIN)
-    return bool(poller.poll(_STAY_MILLISECONDS))
+
+    def _make_room(self) -> None:
+        if self.connections:
+            min(self.connections, key=lambda each: each.active_at).drop()
+
+    async def _tick(self) -> None:
+        self.notify()
+        await asyncio.sleep(_TICK_SECONDS)
+        now = time.monotonic()
+        for late in [each for each in self.connections if each.deadline < now]:
+            late.drop()

@@ -795,6 +795,13 @@ reads:
       - watch
       resourceNames:
       - cluster-autoscaler-status
+    default:
+    - apiGroups:
+      - ''
+      resources:
+      - events
+      verbs:
+      - list
 viewerReads:
   cluster:
   - apiGroups:

@@ -46,7 +46,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     "--threads",
     type=click.IntRange(1, 900),
     metavar="N",
-    help="The most requests in progress, slow clients' included. The default is 128.",
+    help="The most large or slow reviews in progress. The default is 2.",
 )
 @live_options
 def command(

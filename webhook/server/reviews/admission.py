@@ -1,12 +1,18 @@
 """Answers reviews. Whatever goes wrong here, the object is admitted."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Sequence
 
+from msgspec import Struct
+from msgspec.structs import replace
+
+from webhook.cluster.doubting import Doubts, doubting
 from webhook.cluster.watch import Watcher
 from webhook.config import FIXED_ANNOTATION
 from webhook.fixes.base import json_patch
+from webhook.inventory.view import Inventory
 from webhook.judge.decision import Context, Decision
 from webhook.judge.judge import judge, mutate
 from webhook.judge.scope import mode_in
@@ -16,6 +22,7 @@ from webhook.model.workload import Subject
 from webhook.server.metrics import Metrics
 from webhook.server.output import LineWriter
 from webhook.server.reviews import messages
+from webhook.server.reviews.budget import OutOfTime, within
 from webhook.server.reviews.decision_log import log_line
 from webhook.server.reviews.review import Request, answer
 
@@ -24,6 +31,21 @@ log = logging.getLogger(__name__)
 # Told of each decision with findings. It must not block.
 Observer = Callable[[Request, Decision], None]
 _MOST_FIXES = 256
+_MOST_REASONS = 2
+
+
+class Terms(Struct, frozen=True):
+    """How long a review may take, and what it may not rely on. Times are on the monotonic clock."""
+
+    began: float = 0  # or now
+    deadline: float = math.inf
+    # At the deadline OutOfTime is raised, with nothing logged or counted, for the caller to retry.
+    is_first_try: bool = False
+    stale: str = ""
+    doubts: Doubts = {}
+
+
+UNLIMITED = Terms()
 
 
 class Admission:
@@ -38,39 +60,51 @@ class Admission:
         self._output = output
         self._metrics = metrics
         self._observers = observers
+        self._last_without: tuple[Inventory, Doubts, Inventory] | None = None
 
-    def validate(self, request: Request) -> bytes:
-        return self._guarded("validate", self._validate, request)
+    def validate(self, request: Request, terms: Terms = UNLIMITED) -> bytes:
+        return self._guarded("validate", self._validate, request, terms)
 
-    def mutate(self, request: Request) -> bytes:
-        return self._guarded("mutate", self._mutate, request)
+    def mutate(self, request: Request, terms: Terms = UNLIMITED) -> bytes:
+        return self._guarded("mutate", self._mutate, request, terms)
 
     def _guarded(
-        self, route: str, step: Callable[[Request, float], bytes], request: Request
+        self,
+        route: str,
+        step: Callable[[Request, Terms, float], bytes],
+        request: Request,
+        terms: Terms,
     ) -> bytes:
-        began = time.perf_counter()
+        began = terms.began or time.monotonic()
         try:
             if request.sub_resource or request.operation not in ("CREATE", "UPDATE"):
-                return answer(request.uid)
-            return step(request, began)
+                body = answer(request.uid)
+            else:
+                body = step(request, terms, began)
+        except OutOfTime:
+            if terms.is_first_try:
+                raise
+            self._metrics.out_of_time.inc()
+            why = f"it took longer than {terms.deadline - began:.2g} s"
+            log.warning("admitted review %s unjudged: %s", request.uid, why)
+            body = self._unjudged(request, began, why)
         except BadInputError as error:
-            return self._unjudged(request, began, str(error))
+            body = self._unjudged(request, began, str(error))
         except Exception as error:
             self._metrics.internal_errors.inc()
             log.exception("admitted review %s unjudged", request.uid)
-            return self._unjudged(request, began, f"internal error ({type(error).__name__})")
-        finally:
-            self._metrics.latency[route].observe(time.perf_counter() - began)
+            body = self._unjudged(request, began, f"internal error ({type(error).__name__})")
+        self._metrics.latency[route].observe(time.monotonic() - began)
+        return body
 
-    def _context(self, request: Request) -> Context:
+    def _context(self, request: Request, terms: Terms) -> Context:
         # Staleness is read before the inventory, so that a fresh verdict never meets an old one.
-        user, stale = request.user_info.username, self._watcher.staleness
+        user, stale = request.user_info.username, self._watcher.staleness or terms.stale
         return Context(request.namespace or "default", user, admitted=True, stale=stale)
 
-    def _validate(self, request: Request, began: float) -> bytes:
-        context, inventory = self._context(request), self._watcher.inventory
-        old = request.old_object if request.operation == "UPDATE" else None
-        decision = judge(request.object or {}, inventory, context, old)
+    def _validate(self, request: Request, terms: Terms, began: float) -> bytes:
+        context, inventory = self._context(request, terms), self._watcher.inventory
+        decision = within(terms.deadline, lambda: self._judge(request, inventory, context, terms))
         if decision is None:
             return answer(request.uid)
         body = answer(
@@ -88,15 +122,44 @@ class Admission:
         self._log(request, decision, began)
         return body
 
-    def _mutate(self, request: Request, began: float) -> bytes:
+    def _judge(
+        self, request: Request, inventory: Inventory, context: Context, terms: Terms
+    ) -> Decision | None:
+        """A refusal has to stand without the kinds that are in doubt. If it doesn't, it warns."""
+        obj = request.object or {}
+        old = request.old_object if request.operation == "UPDATE" else None
+        decision = judge(obj, inventory, context, old)
+        if not (terms.doubts and decision and decision.verdict == "deny"):
+            return decision
+        if (trusted := self._without(inventory, terms.doubts)) is inventory:
+            return decision
+        again = judge(obj, trusted, context, old)
+        proven = {(f.rule, f.field) for f in again.findings if f.verdict == "deny"} if again else ()
+        why = _reasons(terms.doubts, inventory)
+        findings = [
+            replace(f, verdict="warn", doubt=why)
+            if f.verdict == "deny" and (f.rule, f.field) not in proven
+            else f
+            for f in decision.findings
+        ]
+        return replace(decision, findings=tuple(findings))
+
+    def _without(self, inventory: Inventory, doubts: Doubts) -> Inventory:
+        """Kept from one review to the next, as an Inventory caches what it works out."""
+        last = self._last_without
+        if last is None or last[0] is not inventory or last[1] != doubts:
+            last = self._last_without = inventory, doubts, doubting(inventory, doubts)
+        return last[2]
+
+    def _mutate(self, request: Request, terms: Terms, began: float) -> bytes:
         pod = request.object or {}
-        if request.operation != "CREATE" or (pod.get("apiVersion"), pod.get("kind")) != (
-            "v1",
-            "Pod",
-        ):
+        is_pod = (pod.get("apiVersion"), pod.get("kind")) == ("v1", "Pod")
+        if request.operation != "CREATE" or not is_pod:
             return answer(request.uid)
-        context = self._context(request)
-        decision, fixes = mutate(pod, self._watcher.inventory, context)
+        context, inventory = self._context(request, terms), self._watcher.inventory
+        if terms.doubts:
+            inventory = self._without(inventory, terms.doubts)
+        decision, fixes = within(terms.deadline, lambda: mutate(pod, inventory, context))
         if not fixes or len(fixes) > _MOST_FIXES:
             return answer(request.uid)
         said = tuple(printable(fix.description, 400) for fix in fixes)
@@ -126,5 +189,11 @@ class Admission:
         fixes: tuple[str, ...] = (),
         error: str = "",
     ) -> None:
-        seconds = time.perf_counter() - began
+        seconds = time.monotonic() - began
         self._output.write(log_line(request, decision, self._watcher.age, seconds, fixes, error))
+
+
+def _reasons(doubts: Doubts, inventory: Inventory) -> str:
+    """A kind that could never be read is the least likely to be the cause, so it is left out."""
+    kinds = [source for source in doubts if inventory.state.is_listed(source)] or list(doubts)
+    return printable("; ".join(doubts[source] for source in kinds[:_MOST_REASONS]), 700)

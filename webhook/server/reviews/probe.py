@@ -13,7 +13,8 @@ from webhook.model.text import printable
 from webhook.server.certificates.tls import ServingCertificate
 from webhook.server.metrics import Metrics
 from webhook.server.output import LineWriter
-from webhook.server.reviews.admission import Admission, Observer
+from webhook.server.reviews.admission import UNLIMITED, Admission, Observer, Terms
+from webhook.server.reviews.budget import OutOfTime, within
 from webhook.server.reviews.review import Request, answer
 
 
@@ -34,17 +35,17 @@ class ProbedAdmission(Admission):
         self._certificate = certificate
         self._troubles = troubles
 
-    def validate(self, request: Request) -> bytes:
+    def validate(self, request: Request, terms: Terms = UNLIMITED) -> bytes:
         if request.dry_run and request.name == PROBE_NAME:
-            with suppress(BadInputError):
-                if reply := self._reply(request):
+            with suppress(BadInputError, OutOfTime):
+                if reply := self._reply(request, terms):
                     return answer(request.uid, refusal=reply.as_refusal())
-        return super().validate(request)
+        return super().validate(request, terms)
 
-    def _reply(self, request: Request) -> Reply | None:
-        stale, inventory = self._probed.staleness, self._probed.inventory
+    def _reply(self, request: Request, terms: Terms) -> Reply | None:
+        stale, inventory = self._probed.staleness or terms.stale, self._probed.inventory
         context = Context(request.namespace, request.user_info.username, admitted=True, stale=stale)
-        decision = judge(request.object or {}, inventory, context)
+        decision = within(terms.deadline, lambda: judge(request.object or {}, inventory, context))
         if decision is None:
             return None
         return Reply(
