@@ -3,13 +3,14 @@
 import re
 from collections.abc import Collection
 from fnmatch import translate
-from functools import cache, cached_property
+from functools import cache
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
 
 from webhook.model import vendors
+from webhook.model.caching import cached_property
 from webhook.model.errors import BadInputError, wrong_type
 from webhook.model.kind import key_of
 from webhook.model.kinds import KINDS, Kind

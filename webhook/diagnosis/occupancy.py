@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -12,6 +11,7 @@ from webhook.inventory.bitsets import Nodes, Planes
 from webhook.inventory.dra.supply import selected, served_by_class
 from webhook.inventory.view import Inventory
 from webhook.model.activity import Pod
+from webhook.model.caching import cached_property
 from webhook.model.devices import DeviceId
 from webhook.model.drivers import serves_accelerators
 from webhook.model.nodes import DRA_DEVICES, Node

@@ -3,7 +3,7 @@
 The demand comes resolved: the fit compares it with the index, and looks nothing up.
 """
 
-from functools import cached_property, partial
+from functools import partial
 
 from webhook.fit.claims import awaits_a_driver, fit_claims
 from webhook.fit.filters import all_of, selected_by, untolerated
@@ -12,6 +12,7 @@ from webhook.inventory.bitsets import EVERY, Nodes
 from webhook.inventory.names import meant_by
 from webhook.inventory.unseen import shares_per_card
 from webhook.inventory.view import Inventory
+from webhook.model.caching import cached_property
 from webhook.model.demand import Demand
 from webhook.model.nodes import Trait
 from webhook.model.quantity import is_extended, is_native

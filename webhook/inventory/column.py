@@ -3,10 +3,10 @@
 import re
 from bisect import bisect
 from collections.abc import Collection, Mapping
-from functools import cached_property
 
 from webhook.inventory import bitsets
 from webhook.inventory.bitsets import Nodes, from_slots
+from webhook.model.caching import cached_property
 from webhook.model.selectors import integer
 
 # A value on few nodes keeps their slots instead of a set as wide as the cluster. Without

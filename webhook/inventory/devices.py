@@ -1,7 +1,7 @@
 """What the cluster's DRA classes and slices offer, and which nodes could serve a pod's claims."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -16,6 +16,7 @@ from webhook.inventory.dra.supply import by_pool as by_pool
 from webhook.inventory.dra.supply import newest, selected, tables_of
 from webhook.inventory.index import Index
 from webhook.model import drivers
+from webhook.model.caching import cached_property
 from webhook.model.devices import NO_DEVICES, DeviceTable, Extent, joined
 from webhook.model.lookup import Absent
 from webhook.model.nodes import DRA_DEVICES, Trait

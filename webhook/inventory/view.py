@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from typing import Any
 
 from webhook.config import Config, matches
@@ -13,6 +12,7 @@ from webhook.inventory.devices import Devices
 from webhook.inventory.index import Index
 from webhook.inventory.unseen import Unseen
 from webhook.model import vendors
+from webhook.model.caching import cached_property
 from webhook.model.nodes import Trait
 from webhook.model.quantity import is_extended
 from webhook.model.records import NodeGroup, Slice

@@ -1,7 +1,5 @@
 """Alike Pending pods, with the webhook's fit and findings for them."""
 
-from functools import cached_property
-
 from msgspec.structs import replace
 
 from webhook.diagnosis.pending.scheduler_words import parse
@@ -12,6 +10,7 @@ from webhook.inventory.bitsets import Nodes
 from webhook.judge.decision import Context, Decision, Judged
 from webhook.judge.judge import as_scheduled, decide
 from webhook.model.activity import Pod
+from webhook.model.caching import cached_property
 from webhook.model.text import series
 from webhook.model.workload import PodSet, Subject, Workload
 from webhook.rules import RULES
