@@ -66,6 +66,7 @@ class Metadata(Shape, frozen=True):
             self.labels,
             self.annotations,
             self.deletion_timestamp is not None,
+            bool(self.resource_version),
         )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from webhook.config import SKIP_ANNOTATION
 from webhook.decode import live_pod
@@ -95,6 +96,7 @@ def decode_existing(obj: Json, kind: Kind, kinds: Mapping[tuple[str, str], Kind]
         obj["spec"] = spec | {"nodeName": ""}  # The scheduler wrote it.
     subject = decode_object(obj, kinds, "default")
     assert subject is not None
+    subject = replace(subject, subject=replace(subject.subject, exists=True))
     return Existing(subject, subject.subject.deleting or _has_ended(obj.get("status")))
 
 

@@ -60,6 +60,7 @@ def doubt_about(
     if isinstance(obj, Quota):
         return finding.doubt or (f"{owner} manages this quota" if owner else "")
     is_idle = any(not pod_set.count and pod_set.name in fits for pod_set in obj.pod_sets)
+    tried = [*fits.values(), *finding.tried]
     is_vouched = finding.doubts_a_setting and inventory.config.rules.get(rule.id) == "deny"
     return (
         ("" if is_vouched else finding.doubt)
@@ -67,7 +68,7 @@ def doubt_about(
         or next((s.doubt for s in obj.pod_sets if s.doubt and s.name in fits), "")
         or ("it has no replicas at present" if is_idle else "")
         or next(filter(None, (_about_the_pods(rule, fit) for fit in fits.values())), "")
-        or (_about_the_nodes(rule, fits, inventory) if finding.rests_on_nodes else "")
+        or (_about_the_nodes(rule, tried, inventory) if finding.rests_on_nodes else "")
     )
 
 
@@ -119,16 +120,16 @@ def _about_the_pods(rule: Rule[Any], fit: Fit) -> str:
     return ""
 
 
-def _about_the_nodes(rule: Rule[Any], fits: dict[str, Fit], inventory: Inventory) -> str:
+def _about_the_nodes(rule: Rule[Any], fits: list[Fit], inventory: Inventory) -> str:
     if inventory.blind_spot:
         return inventory.blind_spot
-    if inventory.is_open and not (fits and all(map(is_bounded, fits.values()))):
+    if inventory.is_open and not (fits and all(map(is_bounded, fits))):
         settings = ", or ".join(filter(None, (rule.proven_by, "pools with inventory: complete")))
         return (
             f"the inventory is open ({inventory.evidence[0]}), so such a node may appear;"
             f" to refuse, configure {settings}"
         )
-    for fit in fits.values():
+    for fit in fits:
         if pool := next(inventory.index.nodes(fit.speculative), None):
             is_vague = Trait.SPECULATIVE in pool.traits
             how = "; to refuse, state its size in pools" if is_vague else ""

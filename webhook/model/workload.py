@@ -29,6 +29,7 @@ class Subject(Struct, frozen=True):
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
     deleting: bool = False
+    exists: bool = False  # it is stored already, so nothing that acts on creation is to come
 
 
 class PodSet(Struct, frozen=True):

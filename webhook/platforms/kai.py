@@ -121,9 +121,10 @@ def _named(workload: Workload) -> tuple[str, str] | None:
     demands = [pod_set.demand for pod_set in workload.pod_sets]
     if workload.subject.owner or {demand.scheduler for demand in demands} != {_SCHEDULER}:
         return None
-    if name := workload.subject.labels.get(_LABEL):
-        return name, ""
     names = {demand.labels.get(_LABEL, "") for demand in demands}
+    if name := workload.subject.labels.get(_LABEL):
+        # KAI looks past a workflow, to each of its pods.
+        return None if workload.sequential and names - {name, ""} else (name, "")
     if len(names) > 1:
         return None
     if name := names.pop():

@@ -82,10 +82,13 @@ def with_quotas(workload: Workload, demand: Demand, inventory: Inventory) -> Dem
     if not quotas:
         return demand
     knows_defaults = not (state.unknown(sources.LIMIT_RANGES) or _is_partial(workload, demand))
+    # A pipeline's controller turns its timeouts, or its default one, into the pods' deadline.
+    may_get_a_deadline = workload.sequential and _is_partial(workload, demand)
     counting = [
         (quota, _doubt_about_scopes(quota, demand))
         for _, quota in sorted(quotas.items())
         if all(_is_within(scope, demand, inventory) for scope in quota.scopes)
+        if not (may_get_a_deadline and any(s.key == "NotTerminating" for s in quota.scopes))
     ]
     bounds: tuple[Bounds, ...] = demand.policy.bounds if demand.policy else ()
     return replace(demand, policy=Policy(tuple(counting), bounds, knows_defaults))

@@ -9,13 +9,21 @@ from math import inf
 
 from msgspec.structs import replace
 
+from webhook.fit.fit import Fit
 from webhook.fit.queues import NoFlavor, NoNodes, Obstacle, TooLarge, Uncovered, mismatch, obstacle
 from webhook.model.quantity import PODS, describe, is_extended, show
 from webhook.model.queues import Allowance, Ask, Flavor, Queue, Queueing
 from webhook.model.selectors import Requirement
 from webhook.model.taints import Taint
 from webhook.model.text import plural, series
-from webhook.rules.queue_advice import better_queue, is_unfunded, judged_sets, obstacles, on_nodes
+from webhook.rules.queue_advice import (
+    better_queue,
+    is_unfunded,
+    judged_sets,
+    obstacles,
+    on_nodes,
+    with_flavor,
+)
 from webhook.rules.rewriting import doubt_about_rewriting
 from webhook.rules.rule import Basis, Finding, Placed, Rule
 
@@ -35,7 +43,12 @@ def check(placed: Placed) -> Iterator[Finding]:
             identity=queueing.queue.name,
             pod_sets=judged_sets(placed, asks),
             limits=(*queueing.queue.limits, *queueing.limits),
+            tried=_flavored(placed, found) if isinstance(found, NoNodes) else (),
         )
+
+
+def _flavored(placed: Placed, found: NoNodes) -> tuple[Fit, ...]:
+    return tuple(with_flavor(placed, placed.fits[found.ask.pod_set], f) for f in found.flavors)
 
 
 def _rewriting(placed: Placed, queueing: Queueing, asks: tuple[Ask, ...]) -> str:

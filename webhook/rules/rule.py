@@ -36,6 +36,8 @@ class Finding(Struct, frozen=True):
     limits: tuple[Limit, ...] = ()
     # Its `doubt` is a setting of the site's, for which `rules: {<id>: deny}` vouches.
     doubts_a_setting: bool = False
+    # Other ways in which its pods were tried on the nodes. Doubt about those counts too.
+    tried: tuple[Fit, ...] = ()
 
 
 class Basis(Enum):

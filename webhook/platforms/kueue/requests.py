@@ -2,11 +2,11 @@
 
 from msgspec.structs import replace
 
-from webhook.decode.sources import DEVICE_CLASSES
+from webhook.decode.sources import DEVICE_CLASSES, LIMIT_RANGES
 from webhook.model.demand import Container
 from webhook.model.labels import QUEUE_LABEL
 from webhook.model.lookup import Absent
-from webhook.model.quantity import PODS
+from webhook.model.quantity import CPU, MEMORY, PODS
 from webhook.model.queues import Ask, Queue, Queueing, Trouble
 from webhook.model.releases import Limit
 from webhook.model.vendors import DEVICE_CLASS_PREFIX
@@ -40,7 +40,8 @@ def queue_name(workload: Workload, state: ClusterState) -> str:
         return ""
     if name := workload.pod_sets[0].demand.labels.get(QUEUE_LABEL):
         return name if workload.is_pod else ""
-    return DEFAULT if has_default_queue(subject.namespace, state) else ""
+    # Kueue labels work for the default queue only as it is created.
+    return DEFAULT if has_default_queue(subject.namespace, state) and not subject.exists else ""
 
 
 def queueing(workload: Workload, sized: Sized, cluster: Cluster) -> Queueing | None:
@@ -68,7 +69,7 @@ def queueing(workload: Workload, sized: Sized, cluster: Cluster) -> Queueing | N
     elif is_managed is None:
         doubt = "the namespace's labels can't be seen, and Kueue may not manage it"
     else:
-        doubt = managed.doubt or _doubt(workload, settings, state)
+        doubt = managed.doubt or _doubt(workload, managed, settings, state)
     return Queueing(
         field=f"metadata.labels[{QUEUE_LABEL}]",
         queue=queue,
@@ -94,12 +95,16 @@ def _is_managed(
     return selects(settings.managed_jobs_namespace_selector.term, namespace, cluster.state)
 
 
-def _doubt(workload: Workload, settings: Settings, state: ClusterState) -> str:
+def _doubt(workload: Workload, managed: Managed, settings: Settings, state: ClusterState) -> str:
     labels = workload.subject.labels | workload.pod_sets[0].demand.labels
     if not (labels.get(QUEUE_LABEL) or settings.uses_default_queue):
         return "it names no queue, and this Kueue may not give it the default one"
     if workload.subject.annotations.get(_ELASTIC) == "true":
         return "Kueue admits an elastic job in slices"
+    if managed.by_pod and settings.integrations.pod_options:
+        return "Kueue's podOptions may leave its pods out"
+    if workload.sources and any(pods.object for pods in workload.kind.pods):
+        return "Kueue counts only the wrapped pods that are declared or of a kind that it knows"
     if settings.resources.device_class_mappings and state.unknown(DEVICE_CLASSES):
         return "Kueue may count its devices under the name of a device class"
     return ""
@@ -136,7 +141,9 @@ def _ask(
     state: ClusterState,
 ) -> Ask:
     written, demand = pod_set.demand, sized(pod_set.demand)
-    resources = settings.resources.counted(demand.requested(_requests))
+    resources = settings.resources.counted(
+        demand.requested(_least_requests if state.unknown(LIMIT_RANGES) else _requests)
+    )
     if settings.resources.device_class_mappings:
         # Those that DRA serves are counted under other names.
         served = {each.extended_resource for each in state.all(DEVICE_CLASSES).values()}
@@ -155,7 +162,8 @@ def _ask(
     else:
         field = ""
     # Flavors are matched with the template as written, unless Kueue waits for the pods.
-    seen = replace(written, containers=demand.containers, gains_tolerations=managed.by_pod)
+    gains = managed.by_pod or written.gains_tolerations
+    seen = replace(written, containers=demand.containers, gains_tolerations=gains)
     return Ask(pod_set.name, count, resources | {PODS: 1}, seen, field)
 
 
@@ -166,3 +174,9 @@ def _requests(container: Container) -> dict[str, int]:
         for name, amount in container.default_requests.items()
         if name in container.thousandths and name not in container.requests
     }
+
+
+def _least_requests(container: Container) -> dict[str, int]:
+    """A default request that can't be seen may be of any size."""
+    defaulted = {CPU, MEMORY} & container.thousandths.keys() - container.requests.keys()
+    return container.thousandths | dict.fromkeys(defaulted, 1)

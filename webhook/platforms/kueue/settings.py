@@ -60,6 +60,7 @@ def _rounded_down(factor: Quantity) -> int:
 
 class _Integrations(Shape, frozen=True):
     frameworks: tuple[str, ...] = ("batch/job",)
+    pod_options: dict[str, Any] = {}  # until v1beta2
 
 
 class Settings(Shape, frozen=True):
