@@ -6,6 +6,7 @@ from operator import is_
 from typing import Any, TypeVar
 
 from webhook.decode.sources import Source
+from webhook.model import caching
 from webhook.model.lookup import Absent, Unknown
 
 R = TypeVar("R")
@@ -36,6 +37,8 @@ class ClusterState:
         # Kinds that nobody looked at when the cluster was saved.
         self._uncaptured = uncaptured
         self._memo: Memo = {} if memo is None else memo
+        # What platforms have worked out from this state alone.
+        self.answers: caching.Memo[Hashable, Any] = caching.Memo()
 
     def get(self, source: Source[R], name: str, namespace: str = "") -> R | Absent | Unknown:
         record = self.all(source).get(f"{namespace}/{name}" if source.namespaced else name)

@@ -274,6 +274,6 @@ class Fit:
                 found.append((NotAdvertising(name), ~index.advertising(name, 1)))
                 found.append((Unhealthy(name), ~index.advertising(name, amount)))
         found += self.claimed.troubles(self.inventory)
-        if demand.selector or demand.terms:
+        if index.has_unlabelled or any(r.awaited_on for r in demand.requirements):
             found.append((NodeState.UNLABELLED, ~selected_by(demand, index.stating)))
         return found

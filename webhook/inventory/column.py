@@ -12,6 +12,7 @@ from webhook.model.selectors import integer
 # A value on few nodes keeps their slots instead of a set as wide as the cluster. Without
 # this, hostnames alone would take memory that grows with the square of the node count.
 _FEW_NODES = 32
+_NARROW = 256  # a set of this width is no larger than its slots
 _FEW_VALUES = 48
 _NEIGHBOURS = 3
 _TRANSITION = re.compile(r"pending|paused|updating|upgrading|loading|starting|in.?progress", re.I)
@@ -37,7 +38,8 @@ class Column:
                 nodes ^= from_slots(slots)
             else:
                 members = set(nodes).symmetric_difference(slots)
-                nodes = tuple(members) if len(members) <= _FEW_NODES else from_slots(members)
+                is_sparse = len(members) <= _FEW_NODES and max(members, default=0) > _NARROW
+                nodes = tuple(members) if is_sparse else from_slots(members)
             if nodes:
                 values[value] = nodes
         return Column(values, self.present ^ from_slots(touched))

@@ -10,6 +10,7 @@ from webhook.inventory import bitsets
 from webhook.inventory.bitsets import EVERY, Nodes, Planes, from_slots, slots_of
 from webhook.inventory.column import EMPTY, Column
 from webhook.model import vendors
+from webhook.model.caching import Memo
 from webhook.model.labels import is_machine_label, is_well_known_label
 from webhook.model.nodes import ADAPTERS, ANY_LABEL, NATIVE, WELL_KNOWN, Node, Trait
 from webhook.model.pools import Pool
@@ -19,6 +20,7 @@ from webhook.model.taints import Taint
 from webhook.platforms import POOL_LABELS
 
 K = TypeVar("K", bound=Hashable)
+_LONGEST_VALUE = 63
 _NO_NODE = Node("")
 
 
@@ -42,6 +44,7 @@ class Index:
         self._nodes: list[Node] = []
         self._slots: dict[Hashable, int] = {}
         self._floors: dict[str, tuple[int, Nodes]] = {}  # a cache
+        self._answers: Memo[Hashable, Nodes] = Memo()
 
     @property
     def slots(self) -> Sequence[Node]:
@@ -107,6 +110,14 @@ class Index:
 
     def stating(self, requirement: Requirement) -> Nodes:
         """Nodes that meet the requirement with the labels that they are known to have."""
+        values = requirement.values
+        if requirement.operator != "In" or len(values) != 1 or len(values[0]) > _LONGEST_VALUE:
+            return self._stating(requirement)
+        question = requirement.key, values[0]
+        nodes = self._answers.get(question)
+        return self._answers.keep(question, self._stating(requirement)) if nodes is None else nodes
+
+    def _stating(self, requirement: Requirement) -> Nodes:
         column, operator = self.column(requirement.key), requirement.operator
         nodes = 0
         if operator in ("In", "NotIn"):
@@ -146,6 +157,13 @@ class Index:
         return nodes and nodes & ~flags.get(("sized", resource), 0)
 
     def at_least(self, resource: str, amount: int) -> Nodes:
+        question = resource, amount
+        nodes = self._answers.get(question)
+        if nodes is None:
+            nodes = self._answers.keep(question, self._at_least(resource, amount))
+        return nodes
+
+    def _at_least(self, resource: str, amount: int) -> Nodes:
         nodes = 0
         if planes := self.sizes.get(resource):
             # Most requests are below the smallest node, and memory has forty planes.
@@ -196,6 +214,7 @@ class Index:
     def _with_slots(self, changes: Mapping[Hashable, Node | None]) -> "Index":
         new = copy(self)
         new._nodes, new._slots, new._floors = self._nodes.copy(), self._slots.copy(), {}
+        new._answers = Memo()
         free = slots_of(~self.every & ((1 << len(self._nodes)) - 1))
         flips = _Flips()
         for key, node in changes.items():

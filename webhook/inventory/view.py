@@ -12,7 +12,7 @@ from webhook.inventory.devices import Devices
 from webhook.inventory.index import Index
 from webhook.inventory.unseen import Unseen
 from webhook.model import vendors
-from webhook.model.caching import cached_property
+from webhook.model.caching import Memo, cached_property
 from webhook.model.nodes import Trait
 from webhook.model.quantity import is_extended
 from webhook.model.records import NodeGroup, Slice
@@ -51,6 +51,7 @@ class Inventory:
         self.pools = index.trait(Trait.POOL) & ~unsure
         self.accelerated = index.trait(Trait.ACCELERATOR) & self.known
         self._unreached: dict[str, Nodes] = {}  # a cache
+        self._served: Memo[str, bool] = Memo()
 
     @property
     def loaded(self) -> bool:
@@ -65,7 +66,7 @@ class Inventory:
     def devices(self) -> Devices:
         return Devices(self.state, self.index, self.roaming_slices, self.config)
 
-    @property
+    @cached_property
     def daemons(self) -> Daemons:
         """The same object until a DaemonSet changes, so that what is worked out from it is kept."""
         state = self.state
@@ -186,6 +187,12 @@ class Inventory:
 
     def serves(self, resource: str) -> bool:
         """Whether something other than allocatable hands out this name."""
+        is_served = self._served.get(resource)
+        return (
+            self._served.keep(resource, self._serves(resource)) if is_served is None else is_served
+        )
+
+    def _serves(self, resource: str) -> bool:
         return (
             resource in self.devices.uncounted_names
             or matches(resource, self.config.ignore_resources)

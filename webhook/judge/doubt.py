@@ -79,6 +79,8 @@ def doubt_about_the_release(
     limits = list(finding.limits)
     if finding.rests_on_nodes:
         limits += (limit for fit in fits.values() for limit in fit.demand.limits)
+    if not (limits or inventory.pools_by_release):
+        return ""
     for release in releases_of(obj.subject.labels, obj.subject.annotations):
         names = [limit.name for limit in limits if release in limit.releases]
         if finding.rests_on_nodes and release in inventory.pools_by_release:

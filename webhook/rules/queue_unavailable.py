@@ -30,6 +30,9 @@ def check(placed: Placed) -> Iterator[Finding]:
 
 
 def _without_quota(placed: Placed, queueing: Queueing) -> Trouble | None:
+    flavors = (flavor for group in queueing.queue.groups for flavor in group.flavors)
+    if all(each.most for flavor in flavors for each in flavor.allowances.values()):
+        return None
     for found in obstacles(placed, queueing, queueing.queue):
         if isinstance(found, TooLarge) and found.is_zero:
             cause = f", set by {found.allowance.set_by}" if found.allowance.set_by else ""

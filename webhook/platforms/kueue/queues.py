@@ -28,6 +28,14 @@ _NAMESPACE_NAME = "kubernetes.io/metadata.name"
 
 def queue_named(name: str, namespace: str, state: ClusterState) -> Queue | None:
     """None where too little is known to say anything of it."""
+    question = LOCAL_QUEUES, name, namespace
+    queue: Queue | None = state.answers.get(question)
+    if queue is None and (queue := _queue_named(name, namespace, state)) and queue.groups:
+        state.answers.keep(question, queue)
+    return queue
+
+
+def _queue_named(name: str, namespace: str, state: ClusterState) -> Queue | None:
     local = state.current(LOCAL_QUEUES, name, namespace)
     if isinstance(local, Absent) and _shows_all_queues(state):
         return missing_queue(name, f"the namespace {namespace} has no LocalQueue {name}")
