@@ -63,4 +63,4 @@ def test_a_volcano_jobs_path_is_its_tasks():
     assert finding.field == "spec.tasks[1].template.spec.containers[0].resources.limits"
     assert has_field(job, finding.field)
     (finding,) = diagnose(node(gpu=4), pod).findings
-    assert has_field(pod, finding.field)
+    assert finding.field == "Pod train, spec.containers[0].resources.limits"

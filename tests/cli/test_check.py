@@ -393,6 +393,12 @@ def test_no_command_for_the_runner_survives_on_standard_error(tmp_path):
     assert (len(stderr.splitlines()), "##[" in stderr) == (3, False)
 
 
+@pytest.mark.parametrize("output", ["text", "json"])
+def test_nor_on_standard_output(output):
+    shown = check("-", "-o", output, stdin=stream(pod(16, name="a##[error]b"))).stdout
+    assert ("[error]b" in shown, "##[" in shown) == (True, False)
+
+
 def test_a_merged_or_aliased_field_has_the_line_where_it_is_written():
     text = (
         "apiVersion: v1\nkind: Pod\nx:\n- &big\n  limits: {nvidia.com/gpu: 16}\n"

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.notation import GPU, HAMI, TPU, cluster, node, nodes, obj, pod, tpu_hosts
+from tests.sharing import cluster_queue, flavor, kueue_settings, local_queue, queued
 from webhook.cli.checkup.reach import inventory_checks, reaches
 
 FIXED = nodes(2, model="a100", gpu=4)
@@ -16,12 +17,14 @@ FAULTS = {
     "selector-required": pod(gpu=1),
     "untolerated-taint": pod(gpu=1),
     "shared-gpu-count": pod(gpu=3),
+    "exceeds-queue": queued(2),
     "gang-exceeds-cluster": obj(
         "scheduling.volcano.sh/v1beta1", "PodGroup", spec={"minResources": {"nvidia.com/gpus": 9}}
     ),
 }
 SHARING = {"cloud.google.com/gke-gpu-sharing-strategy": "time-sharing"}
 SLICED = nodes(1, gpu=8, labels={"nvidia.com/gpu.sharing-strategy": "time-slicing"})
+QUEUES = [cluster_queue(gpu=1), local_queue(), flavor()]
 TAINTED = nodes(1, gpu=4, taints=["team=a"])
 
 
@@ -51,6 +54,8 @@ def reach(place, rule):
         (cluster(node(gpu=20, annotations=HAMI)), "shared-gpu-count", "refuse", ""),
         (cluster(FIXED), "gang-exceeds-cluster", "refuse", ""),
         (cluster(CLOUD), "gang-exceeds-cluster", "refuse some", "only a misspelt name"),
+        (cluster(CLOUD, QUEUES, kueue_settings()), "exceeds-queue", "refuse", ""),
+        (cluster(FIXED, QUEUES), "exceeds-queue", "warn", "Kueue's settings"),
         (cluster(TAINTED), "untolerated-taint", "warn", "by design"),
         (cluster(TAINTED, rules={"untolerated-taint": "deny"}), "untolerated-taint", "refuse", ""),
     ],

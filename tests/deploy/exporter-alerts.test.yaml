@@ -63,6 +63,8 @@ tests:
         values: 1x40
       - series: gpu_preflight_pending_pods_with_idle_devices{namespace="nlp",layer="queued"}
         values: 5x40
+      - series: gpu_preflight_pending_pods_with_idle_devices{namespace="nlp",layer="L4"}
+        values: 1x40
       - series: gpu_preflight_pending_pods_with_idle_devices{namespace="nlp",layer="L3"}
         values: 0x40
     alert_rule_test:

@@ -113,3 +113,16 @@ def test_without_nodes_the_page_claims_nothing_about_devices(capsys):
         False,
         False,
     )
+
+
+def test_a_cron_jobs_pods_are_one_entry_with_the_field_that_its_author_wrote():
+    jobs = [owned(job(16, name=f"weekly-{i}"), "CronJob", "weekly", "batch/v1") for i in range(2)]
+    pods = [of_job(pending(16, name=f"pod-{i}"), f"weekly-{i}") for i in range(2)]
+    ((first, _),) = reported(node(gpu=8), jobs, pods).entries()
+    (finding,) = first.answer.findings
+    assert (first.workload, finding.field, finding.fix) == (
+        "CronJob/weekly",
+        "spec.jobTemplate.spec.template.spec.containers[0].resources.limits",
+        "ask for 8 or fewer; then delete its Jobs that wait",
+    )
+    assert [pod.name for pod in asked("job/weekly-1", jobs, pods).pods] == ["pod-1"]

@@ -52,7 +52,7 @@ def test_a_snapshot_keeps_each_once_and_inventory_shows_them(tmp_path):
     assert len(kinds) == len(set(kinds)) == 9
     shown = " ".join(run("inventory", "-n", "default", "--cluster", snapshot).stdout.split())
     assert "largest pod: 8 nvidia.com/gpu, 62 cpu" in shown
-    assert "Kueue queue team at most: 4 nvidia.com/gpu in standard" in shown
+    assert "Kueue queue team at most: 4 nvidia.com/gpu in the flavor standard" in shown
     assert "ResourceQuota gpus hard: 6 requests.nvidia.com/gpu" in shown
     assert "LimitRange bounds, for each container max: 32 cpu" in shown
     assert run("check", "-", "--cluster", snapshot, stdin=json.dumps(queued(5))).returncode == 1

@@ -4,6 +4,7 @@ from tests import notation as n
 from tests.diagnosis.scenes import of_deployment, of_job, owned, running
 from tests.kinds import EVERY, OWN_KIND
 from tests.notation import GPU, changed, deployment, job, node, nodes, university
+from tests.sharing import bound_claim, mounting
 from tests.table import cases
 from webhook.decode.label_selector import parse_selector
 from webhook.diagnosis.access import Access
@@ -64,6 +65,25 @@ def test_what_an_unjudged_owner_made_is_listed_once_under_its_name():
         "llama",
         "Deployment/part-16",
     )
+
+
+def test_a_stateful_sets_pod_is_held_by_its_own_volume():
+    host = "kubernetes.io/hostname"
+    pod = running(1, on="gpu-0", name="train-0", volumes=mounting("data-train-0"))
+    scene = [nodes(2, "gpu", gpu=8), deployment(1, kind="StatefulSet")]
+    scene += [owned(pod, "StatefulSet", "train"), bound_claim("data-train-0", host, "gpu-0")]
+    assert verdicts(*scene, without=[f"{host}=gpu-0"]) == ["deny StatefulSet/train"]
+    assert verdicts(*scene, without=[f"{host}=gpu-1"]) == ["allow StatefulSet/train"]
+
+
+def test_a_parameters_value_first_shows_in_the_pod():
+    step = {"name": "a", "container": n.container(1), "nodeSelector": {"accelerator": "{{m}}"}}
+    api = "argoproj.io/v1alpha1"
+    workflow = n.obj(api, "Workflow", spec={"entrypoint": "a", "templates": [step]})
+    pod = owned(running(1, model=OLD), "Workflow", "train", api)
+    assert verdicts(university(), workflow, pod) == ["allow Workflow/train"]
+    without = [f"accelerator={OLD}"]
+    assert verdicts(university(), workflow, pod, without=without) == ["deny Workflow/train"]
 
 
 def test_pods_stand_in_for_an_owner_whose_gpus_a_webhook_adds():

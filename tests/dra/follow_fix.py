@@ -18,6 +18,7 @@ _STEPS = {
 def follow(claims, fix):
     """Claims' specs by name, edited. None if the fix names no edit of them."""
     claims = copy.deepcopy(claims)
+    fix = re.sub(r" \(\d+ GB a device, not \d+\)$", "", fix)
     for step in re.split(r" and (?=replace|claim|use|remove)", fix):
         matches = ((kind, re.fullmatch(form + _WHERE, step)) for kind, form in _STEPS.items())
         kind, said = next(((kind, found.groupdict()) for kind, found in matches if found), (0, 0))
@@ -61,7 +62,7 @@ def _option(devices, name):
 def _edited(expression, old, new):
     if new:
         return re.sub(
-            rf"(?<![\w'.]){re.escape(old)}(?![\w'])|(?<=\.){re.escape(old)}\b", new, expression
+            rf"(?<![\w'.]){re.escape(old)}(?![\w'=])|(?<=\.){re.escape(old)}\b", new, expression
         )
     clauses = re.split(r" && (?!g\.)", expression)
     short = (re.sub(r"device\.\w+\[[^]]*\]\.(?!\?)", "", each) for each in clauses)

@@ -75,9 +75,44 @@ def with_policy(**policy):
     return [SHARED[0], changed(SHARED[1], "spec.devices.0.capacity.memory.requestPolicy", policy)]
 
 
+def taking(**amounts):
+    return request(capacity={"requests": amounts})
+
+
+def shared(**amounts):
+    capacity = {name: {"value": amount} for name, amount in amounts.items()}
+    card = device("gpu-0", {"type": "gpu"}, allowMultipleAllocations=True, capacity=capacity)
+    return host("a", [card])
+
+
+def telling(**health):
+    return host("a", gpus(1) + gpus(1, first=1, attributes=health))
+
+
+NINE = [f"c{i}" for i in range(9)]
+DOMAINS = "compute-domain.nvidia.com"
+WITH_DOMAINS = [
+    device_class(DOMAINS, selectors=selectors(f"device.driver == '{DOMAINS}'")),
+    published("hopper", nics(1), DOMAINS),
+]
+ON_HOPPER = published("hopper", nics(1), NET)
+
+
 @cases(
     ("objects", "requests", "expected"),
     {
+        "shares that run short of different capacities": ([shared(memory="80", cores="100")], [taking(memory="60", cores="20"), taking(memory="10", cores="70")], []),
+        "and of the same one": ([shared(memory="80", cores="100")], [taking(memory="60", cores="40"), taking(memory="10", cores="70")], DENY),
+        "more capacities than are read": ([shared(**dict.fromkeys(NINE, "10"))], [taking(**dict.fromkeys(NINE, "1"))] * 2, []),
+        "health as a word": ([telling(health="Unhealthy")], [request(f"{ATTR}.?health.orValue('Healthy') == 'Healthy'", count=2)], L2),
+        "health as a flag": ([telling(healthy=False)], [request(f"{ATTR}.?healthy.orValue(true)", count=2)], L2),
+        "a sick card is still of its model": ([telling(healthy=False)], [request(product(L4))], DENY),
+        "partitions don't make up for a lost card": ([host("a", gpus(6) + migs(7, "3g", "3g"), labels=EIGHT)], [request(count=7)], L2),
+        "a partitioned card is not lost": ([host("a", gpus(7) + migs(7, "3g", "3g"), labels=EIGHT)], [request(count=8)], DENY),
+        "any sign of a stopped driver's cards": ([ADA, node("a", labels=EIGHT), published("a", nics(1), "gpu.intel.com")], [request(product(H100))], L2),
+        "a node that is down may have a network driver": ([HOPPER, ON_HOPPER, host("a", gpus(8), conditions={"Ready": "False"})], [request(count=8), request(of=NET)], WARN),
+        "one that is up shows whether it has": ([HOPPER, ON_HOPPER, ADA], [request(count=8), request(of=NET)], DENY),
+        "every GPU node gets the driver of ComputeDomains": ([HOPPER, ADA, WITH_DOMAINS], [request(count=8), request(of=DOMAINS)], WARN),
         "the count exists, on another product": ([HOPPER, ADA], [request(product(H100), count=6)], DENY),
         "the loose request leaves the H100 to the strict one": ([DESK], [request(), request(product(H100))], []),
         "two requests for the one H100": ([DESK], [request(product(H100))] * 2, DENY),
@@ -313,6 +348,30 @@ OWN_CLASS = device_class(
             "no device matches productName == 'H100'; the cluster has 'NVIDIA H100 80GB HBM3' (4 on 1 node)",
             "replace 'H100' with 'NVIDIA H100 80GB HBM3' and claim 4 or fewer",
         ),
+        "another model that has enough is no spelling of this one": (
+            [HOPPER, ADA],
+            [request(f"{ATTR}.productName.contains('h100')", count=6)],
+            "no device matches productName.contains('h100'); the cluster has 'NVIDIA H100 80GB HBM3' (4 on 1 node) and 'NVIDIA L4' (8 on 1 node)",
+            "replace 'h100' with 'NVIDIA H100 80GB HBM3' and claim 4 or fewer",
+        ),
+        "more than all of it": (
+            [HOPPER, ADA],
+            [request(f"{MEMORY}.compareTo(quantity('80Gi')) > 0")],
+            "no device matches memory.compareTo(quantity('80Gi')) > 0; the cluster has 23034Mi (8 on 1 node) and 80Gi (4 on 1 node)",
+            "replace > with >=",
+        ),
+        "a version taken for a string": (
+            [HOPPER],
+            [request(f"{ATTR}.cudaComputeCapability == '9.0.0'")],
+            "no device matches cudaComputeCapability == '9.0.0'; the cluster has 9.0.0 (4 on 1 node)",
+            "replace '9.0.0' with semver('9.0.0')",
+        ),
+        "a partition's attribute in the class of whole cards": (
+            [HOPPER, PARTS],
+            [request(f"{ATTR}.profile == '3g'")],
+            "profile == '3g' reads the attribute gpu.nvidia.com/profile, which no device has in the class gpu.nvidia.com",
+            "use the class mig.nvidia.com",
+        ),
         "a class that selects nothing": (
             [HOPPER, OWN_CLASS],
             [request(of="large")],
@@ -339,5 +398,5 @@ def test_the_message_of_a_constraint_and_of_a_pod_that_selects_nodes():
     on_ada = judged([HOPPER, ADA], request(product(H100)), select={"kubernetes.io/hostname": "ada"})
     assert said(on_ada) == (
         "no device on a node that the pod fits matches productName == 'NVIDIA H100 80GB HBM3'; those have 'NVIDIA L4' (8 on 1 node)",
-        "replace 'NVIDIA H100 80GB HBM3' with 'NVIDIA L4'",
+        "replace 'NVIDIA H100 80GB HBM3' with 'NVIDIA L4' (24 GB a device, not 80)",
     )

@@ -20,7 +20,8 @@ from tests.dra.notation import (
     template,
 )
 from tests.inventory.test_builder import Watched
-from tests.notation import changed, claiming, cluster, flat, found
+from tests.notation import changed, claiming, cluster, flat, found, node
+from webhook.inventory.builder import MEMORY_SECONDS
 from webhook.inventory.devices import MOST_COST
 from webhook.inventory.dra import allocator, layouts, matching
 
@@ -96,6 +97,25 @@ def test_a_deleted_slice_is_remembered_with_its_attributes(fleet):
     assert fleet.finds(claiming("typo")) == DENY
 
 
+def test_a_card_that_a_slice_stops_listing_counts_for_an_hour():
+    watched = Watched(*flat(CLASSES, host("a", gpus(8)), template(request(count=8))))
+    for left in (7, 6):
+        watched.put(published("a", gpus(left)))
+        assert watched.finds(claiming("gpus")) == ["warn nodes-unavailable"]
+    watched.now += MEMORY_SECONDS
+    assert watched.finds(claiming("gpus")) == DENY
+
+
+def test_a_pool_that_reaches_every_node_is_not_hidden_by_its_larger_past():
+    old = published(None, gpus(4, L4), allNodes=True)
+    new = published(None, gpus(2, first=4), allNodes=True, part=1)
+    watched = Watched(*flat(CLASSES, node("a"), old, template(request(product(H100)))))
+    assert watched.finds(claiming("gpus")) == DENY
+    watched.put(changed(new, "spec.pool.generation", 2))
+    watched.put(old, delete=True)
+    assert watched.finds(claiming("gpus")) == []
+
+
 def test_following_changes_gives_what_a_fresh_start_does():
     rng, watched, verdicts = random.Random(1), Watched(*CLASSES), set()
     specs = [random_claim(rng, shares=False) for _ in range(6)]
@@ -107,6 +127,7 @@ def test_following_changes_gives_what_a_fresh_start_does():
         objects |= {o["metadata"]["name"]: o for o in flat(*random_cluster(rng, "n", shares=False))}
         for each in objects.values():
             watched.put(each)
+        watched.now += MEMORY_SECONDS  # until then, devices that have gone still count
         fresh = cluster(*objects.values())
         for i in range(len(specs)):
             assert watched.finds(claiming(f"t{i}")) == found(fresh.judge(claiming(f"t{i}")))

@@ -14,6 +14,7 @@ class Scheduler:
     def __init__(self, plane):
         self.api = plane.api
         self._serial = count()
+        self._last_placed = None
 
     def set_nodes(self, nodes):
         self.api.send("DELETE", NODES)
@@ -32,6 +33,14 @@ class Scheduler:
 
     def place(self, manifest):
         """The node's name, or None. `created` is then the pod as the API server stored it."""
+        # The scheduler may see a new pod before it has let go of the one that was just deleted.
+        may_be_held = self._last_placed
+        self._last_placed = self._ask(manifest)
+        if may_be_held and not self._last_placed:
+            self._last_placed = self._ask(manifest)
+        return self._last_placed
+
+    def _ask(self, manifest):
         name = f"pod-{next(self._serial)}"
         self.created = self.api.send("POST", PODS, changed(manifest, "metadata.name", name))
         version = self.created["metadata"]["resourceVersion"]

@@ -397,3 +397,21 @@ def test_a_row_of_the_configuration_adds_a_type_or_replaces_one():
 def test_a_cluster_without_a_cloud_holds_no_machine_type():
     index = n.cluster(n.university(), n.autoscaler_status()).inventory.index
     assert index.every.bit_count() == len(n.university())
+
+
+def test_a_fix_keeps_the_devices_memory_and_then_takes_the_smallest_machine():
+    where = eks(pool("g5", "g6", name="inference"), pool("p5", name="train"))
+    assert said(where.judge(pod(1, select={POOL: "default"})))[1].startswith(
+        f"select {POOL}=inference"
+    )
+    assert said(where.judge(pod(1, select={TYPE: "g6e.xlarge"})))[1].startswith(
+        f"select {TYPE}=p5.4xlarge"
+    )
+    assert said(where.judge(pod(4, select={TYPE: "g5.xlarge"})))[0].endswith("but g5.xlarge has 1")
+
+
+def test_a_gpu_pod_loses_both_of_a_tpus_labels():
+    findings = gke().judge(pod(1, select=n.shape("2x2"))).findings
+    assert [each.field for each in findings] == [
+        f"spec.nodeSelector[{key}]" for key in sorted(n.shape("2x2"))
+    ]

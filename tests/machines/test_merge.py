@@ -84,5 +84,25 @@ def test_merging_nothing_changes_nothing(merge):
 
 def test_another_file_is_named_and_the_table_is_left_alone(merge):
     done, table = merge(SAVED["aws"], {"Reservations": []})
-    assert "1.json is no list of machine types: it lacks 'InstanceTypes'" in done.output
+    assert "1.json is no usable list of machine types: it lacks 'InstanceTypes'" in done.output
     assert (done.exit_code, table.read_text()) == (1, TABLE.read_text())
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        ([{"name": "vm-1", "status": "RUNNING"}], "it lacks 'guestCpus'"),
+        ([SAVED["azure"][0] | {"name": "Basic_N1"}], "the family of Basic_N1 can't be told"),
+        (
+            {
+                "InstanceTypes": [
+                    SAVED["aws"]["InstanceTypes"][0] | {"InferenceAcceleratorInfo": {}}
+                ]
+            },
+            "has no NeuronInfo",
+        ),
+    ],
+)
+def test_no_machine_is_dropped_in_silence(merge, saved, cause):
+    done, _ = merge(saved)
+    assert (done.exit_code, cause in done.output) == (1, True)

@@ -38,7 +38,7 @@ ZONED = cluster(
         "the one constraint that conflicts with the others": (
             ZONED,
             {"select": {"zone": "b", "disk": "ssd", "net": "fast"}},
-            "no node with zone=b also meets the pod's other requirements",
+            "no node with zone=b also has disk=ssd",
             "select zone=a (1 node)",
         ),
         "a node that doesn't exist": (

@@ -23,6 +23,8 @@ from webhook.model.taints import Taint, Toleration
 
 T = TypeVar("T")
 
+_UNHEALTHY = Taint(key="unhealthy", effect="NoSchedule")
+
 
 class Cel(Shape, frozen=True):
     expression: str = ""
@@ -205,7 +207,7 @@ def _table(spec: SliceSpec, listed: list[Device]) -> DeviceTable:
         model.Facts(
             spec.driver,
             device.allow_multiple_allocations,
-            tuple(taint for taint in device.taints if taint.blocks),
+            _taints(device),
             _counters(device.consumes_counters),
             _shared_capacities(device),
             is_vague=is_vague,
@@ -229,6 +231,19 @@ def _table(spec: SliceSpec, listed: list[Device]) -> DeviceTable:
     )
 
 
+def _taints(device: Device) -> tuple[Taint, ...]:
+    taints = tuple(taint for taint in device.taints if taint.blocks)
+    states = (each for name, each in device.attributes.items() if _tells_health(name))
+    is_sick = any(
+        each.flag is False or (each.string or "").lower() == "unhealthy" for each in states
+    )
+    return (*taints, _UNHEALTHY) if is_sick else taints
+
+
+def _tells_health(attribute: str) -> bool:
+    return attribute.rpartition("/")[2] in drivers.HEALTH_ATTRIBUTES
+
+
 def _shared_capacities(device: Device) -> tuple[tuple[str, model.Capacity], ...]:
     names = sorted(device.capacity) if device.allow_multiple_allocations else ()
     return tuple((name, _capacity(device.capacity[name], name)) for name in names)
@@ -236,7 +251,9 @@ def _shared_capacities(device: Device) -> tuple[tuple[str, model.Capacity], ...]
 
 def _values(driver: str, device: Device) -> Iterator[tuple[Key, Value]]:
     for name, attribute in device.attributes.items():
-        yield (ATTRIBUTES, name if "/" in name else f"{driver}/{name}"), _attribute(attribute)
+        is_well = attribute.flag or (attribute.string or "").lower() == "healthy"
+        value = model.OPAQUE if _tells_health(name) and not is_well else _attribute(attribute)
+        yield (ATTRIBUTES, name if "/" in name else f"{driver}/{name}"), value
     for name, amount in device.capacity.items():
         bare, capacity = name.removeprefix(f"{driver}/"), _capacity(amount, name)
         yield (CAPACITY, bare), capacity

@@ -11,6 +11,7 @@ from webhook.inventory.loading import Reader, record_of
 from webhook.inventory.view import Inventory
 from webhook.model.errors import ForbiddenError, NotCapturedError, UserError
 from webhook.model.records import Malformed
+from webhook.model.spelling import by_likeness
 
 
 class _Namespaced(Protocol):
@@ -62,4 +63,5 @@ def require_namespace(inventory: Inventory, namespace: str) -> None:
     namespaces = inventory.state.all(NAMESPACES)
     # Every cluster has kube-system, so without it the list of namespaces is partial.
     if namespace and "kube-system" in namespaces and namespace not in namespaces:
-        raise UserError(f"there is no namespace {namespace}")
+        nearest = by_likeness(namespace, namespaces)[0]
+        raise UserError(f"there is no namespace {namespace}; the nearest is {nearest}")

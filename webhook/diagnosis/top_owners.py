@@ -25,10 +25,12 @@ def _owned(obj: Object) -> _Owned | None:
     return _Owned(metadata.namespace or "default", metadata.name, owner) if owner else None
 
 
-# Made by a TrainJob, a RayJob or RayService, a NIMPipeline, a CronWorkflow and a VirtualMachine.
+# Made by a CronJob, a TrainJob, a RayJob or RayService, a NIMPipeline, a CronWorkflow and a
+# VirtualMachine.
 _SOURCES = {
     key: activity_source(*key, Object, _owned)
     for key in (
+        ("batch", "Job"),
         ("jobset.x-k8s.io", "JobSet"),
         ("ray.io", "RayCluster"),
         ("apps.nvidia.com", "NIMService"),

@@ -1,5 +1,6 @@
 """The least edits that let a pod's claims be served. Each is tried before it is offered."""
 
+import re
 from collections.abc import Iterator
 from enum import Enum, auto
 
@@ -21,6 +22,7 @@ from webhook.inventory.bitsets import Nodes
 from webhook.inventory.devices import MOST_COST, Reach
 from webhook.inventory.dra.ask import Ask, Constraint, Test, Want
 from webhook.inventory.view import Inventory
+from webhook.model.cards import card_named
 from webhook.model.cel.clauses import clauses_of, tokens_of
 from webhook.model.devices import (
     ATTRIBUTES,
@@ -139,12 +141,14 @@ def _edits(ask: Ask, fault: Fault, inventory: Inventory) -> Iterator[Edit]:
         case NoMatch() | NoSuchKey() if fault.test.is_of_class:
             yield from _other_classes(ask, fault.want, inventory)
         case NoMatch():
-            for old, new in other_literals(fault):
+            for old, new in (*_other_comparisons(fault), *other_literals(fault)):
                 yield _rewritten(ask, fault.want, old, new)
             yield _without_clause(ask, fault.want, fault.test)
         case NoSuchKey():
             if spelling := respelling(fault):
                 yield _rewritten(ask, fault.want, *spelling)
+            if fault.key in fault.known:
+                yield from _other_classes(ask, fault.want, inventory)
             yield _without_clause(ask, fault.want, fault.test)
         case NoCapacity():
             yield from _other_capacities(ask, fault)
@@ -174,8 +178,42 @@ def other_literals(fault: NoMatch) -> list[tuple[str, str]]:
         return []
     words = [spelt(value) for value in values]
     if isinstance(values[0], str):
-        words = by_likeness(literals[0], words)
+        words = _in_place_of(literals[0], words)
     return [(literals[0], word) for word in words[:_MOST_CANDIDATES]]
+
+
+def _in_place_of(written: str, known: list[str]) -> list[str]:
+    """Only other spellings of it, if there are any; else first what has as much memory."""
+    card, bare = card_named(written), bare_literal(written)
+    known = by_likeness(written, known)
+    same = [each for each in known if bare == bare_literal(each)]
+    kin = [
+        each
+        for each in known
+        if (card.model == card_named(each).model if card.model else bare in bare_literal(each))
+    ]
+
+    def loss(word: str) -> tuple[bool, int]:
+        memory = card_named(word).memory
+        return memory < card.memory, abs(memory - card.memory) if card.memory else 0
+
+    return same or sorted(kin or known, key=loss)
+
+
+def bare_literal(literal: str) -> str:
+    return re.sub(r"[-_ '\"]", "", literal.lower())
+
+
+def _other_comparisons(fault: NoMatch) -> Iterator[tuple[str, str]]:
+    """The literal is a value that devices have, and the clause compares with it wrongly."""
+    tokens = tokens_of(fault.test.clause.text)
+    texts = {token.text for token in tokens}
+    for value in _substitutes(fault.values):
+        token = next((t for t in tokens if t.is_string and t.plain == spelt(value)[1:-1]), None)
+        if token and isinstance(value, Version) and "semver" not in texts:
+            yield token.text, f"semver({token.text})"
+        elif token and isinstance(value, Version | Capacity) and ">" in texts:
+            yield ">", ">="
 
 
 def _substitutes(values: Values) -> list[Value]:

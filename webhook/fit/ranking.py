@@ -9,6 +9,7 @@ from webhook.fit.fit import Fit
 from webhook.inventory import bitsets
 from webhook.inventory.bitsets import Nodes
 from webhook.model.cards import Card, card_named
+from webhook.model.labels import is_type_label
 from webhook.model.nodes import DEVICE_MEMORY, Trait
 from webhook.model.selectors import Term
 from webhook.model.vendors import TPU
@@ -95,7 +96,11 @@ def wanted_card(fit: Fit) -> Card:
             cards = [card_named(value) for value in requirement.values[:_MOST_ALTERNATIVES]]
             if all(card.memory for card in cards):
                 return min(cards, key=lambda card: card.memory)
-    picked = fit.matching & index.at_least(DEVICE_MEMORY, 1)
+    picked = fit.matching
+    for requirement in () if picked else alternatives(fit)[0]:
+        if requirement.operator == "In" and is_type_label(requirement.key):
+            picked = index.stating(requirement)
+    picked &= index.at_least(DEVICE_MEMORY, 1)
     first = next(index.nodes(picked), None)
     if not first or not fit.demand.requirements or picked & ~index.of_model(first.model):
         return Card()

@@ -17,6 +17,7 @@ from webhook.model.quantity import CPU, MEMORY, is_extended
 from webhook.model.selectors import Requirement, Term
 from webhook.model.spelling import by_likeness, edits
 from webhook.model.vendors import NVIDIA_GPU, TPU_TOPOLOGY
+from webhook.platforms import POOL_LABELS
 
 # Past this, a pod is machine-written, and a search for its best repair isn't worth the time.
 _MOST_REQUIREMENTS = 32
@@ -145,11 +146,11 @@ def _change(fit: Fit, requirement: Requirement, among: Nodes, best: Nodes) -> Ch
 
 
 def _choice_of(fit: Fit, key: str, wanted: str, among: Nodes) -> Nodes:
-    """For a machine type: the one that was mistyped, or else the smallest."""
+    """For a machine type or a pool: the one that was mistyped, or else the smallest."""
     index = fit.inventory.index
-    if not is_type_label(key):
-        return among
     column = index.column(key)
+    if not (is_type_label(key) or (key in POOL_LABELS and column.having(wanted))):
+        return among
     if not column.having(wanted):
         for value in values_among(index, key, among, wanted)[:1]:
             if edits(wanted.lower(), value.lower()) <= 2:

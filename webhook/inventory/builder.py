@@ -18,7 +18,7 @@ from webhook.inventory.dra.supply import with_devices
 from webhook.inventory.healing import healed
 from webhook.inventory.index import Index
 from webhook.inventory.pools import all_pools, configured, sized_by_ceilings, with_platforms
-from webhook.inventory.slices import ROAMING, SlicesByNode, accelerators
+from webhook.inventory.slices import ROAMING, SlicesByNode, accelerators, with_earlier_devices
 from webhook.inventory.view import Inventory
 from webhook.model.nodes import Node, NodeRecord, Trait
 from webhook.model.pools import Pool
@@ -100,6 +100,9 @@ class Builder:
                 self._remember(source, key, old)
         else:
             self._records.writable(source)[key] = compact(record)
+            # A driver may stop listing a card that is sick.
+            if isinstance(record, Slice) and old and old.devices > record.devices:
+                self._remember(source, key, old)
         self._touch(source, key, old, record)
 
     def replace_all(self, source: Source[Any], records: Mapping[str, Record]) -> None:
@@ -175,6 +178,8 @@ class Builder:
                     self._changed_nodes |= dict.fromkeys(nodes.keys_of(NODES) or ())
 
     def _remember(self, source: Source[Any], key: str, record: Record) -> None:
+        if isinstance(record, Slice) and (earlier := self._deleted.get(source, key)):
+            record = with_earlier_devices(record, earlier)
         self._deleted.writable(source)[key] = record
         self._expiry.pop((source, key), None)
         self._expiry[source, key] = self._clock() + MEMORY_SECONDS
@@ -200,7 +205,9 @@ class Builder:
     def _node_changes(self, name: str, state: ClusterState) -> dict[Hashable, Node | None]:
         now, fullest = self._slices.of(name, state)
         if name == ROAMING:
-            self._roaming = by_pool(fullest)
+            # A pool's former devices stand beside its present ones, which may be of another kind.
+            present = set(map(id, now))
+            self._roaming = by_pool(now) + by_pool(s for s in fullest if id(s) not in present)
             return {}
         live, gone = state.all(NODES).get(name), state.deleted(NODES).get(name)
         return {

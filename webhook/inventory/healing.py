@@ -40,7 +40,7 @@ def healed(
     listed = [name for name in machine.capacity | machine.allocatable if is_extended(name)]
     advertised = {n: amount for n, amount in machine.allocatable.items() if amount and n in listed}
     by_dra = Trait.DRA in machine.traits or bool(slices)
-    marked = [vendor for vendor in VENDORS if _is_marked(vendor, labels)]
+    marked = [vendor for vendor in VENDORS if vendor.is_marked(labels)]
     silent = [] if by_dra else _silent_vendors(machine, marked, listed, config)
     is_blank = not (by_dra or any(map(config.is_accelerator, listed)))
     typed = _devices_by_type(machine, config) if is_blank else {}
@@ -219,10 +219,6 @@ def _labelled_size(name: str, machine: NodeRecord) -> int:
 def _replicas(name: str, machine: NodeRecord) -> int:
     stated = machine.labels.get(f"{name.removesuffix('.shared')}.replicas")
     return max((machine.replicas if stated is None else integer(stated)) or 1, 1)
-
-
-def _is_marked(vendor: Vendor, labels: dict[str, str]) -> bool:
-    return any(labels[key] not in ("false", "0") for key in vendor.markers if key in labels)
 
 
 def _silent_vendors(

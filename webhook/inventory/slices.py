@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from webhook.decode.sources import SLICES
 from webhook.inventory.devices import count_devices
 from webhook.inventory.dra.supply import by_pool
@@ -12,10 +14,25 @@ from webhook.state import ClusterState
 
 # In place of a node's name, for slices whose devices reach several nodes.
 ROAMING = ""
+# Of one slice's past, in case a driver keeps giving its devices new names.
+_MOST_REMEMBERED = 256
 
 
 def accelerators(slices: Iterable[Slice]) -> list[Slice]:
     return [each for each in slices if serves_accelerators(each.pool[0])]
+
+
+def with_earlier_devices(latest: Slice, earlier: Slice) -> Slice:
+    listed = {device for _, table in latest.tables for device in table.ids}
+    lost = [
+        (terms, table.only(rows))
+        for terms, table in earlier.tables
+        if (rows := [row for row, device in enumerate(table.ids) if device not in listed])
+    ]
+    devices = latest.devices + sum(len(table.ids) for _, table in lost)
+    if devices > _MOST_REMEMBERED:
+        return latest
+    return replace(latest, devices=devices, tables=(*latest.tables, *lost))
 
 
 class SlicesByNode:

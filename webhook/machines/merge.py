@@ -50,6 +50,8 @@ def _from_aws(item: Json) -> Iterator[MachineType]:
             memory_per_device_mib=memory,
         )
 
+    if "InferenceAcceleratorInfo" in item and "NeuronInfo" not in item:
+        raise ValueError(f"{name} has no NeuronInfo; save it with a newer AWS CLI")
     for gpu in item.get("GpuInfo", {}).get("Gpus", ()):
         resource = _MAKERS[gpu["Manufacturer"].lower()]
         yield row(gpu, resource, gpu["Count"], gpu["MemoryInfo"]["SizeInMiB"])
@@ -59,12 +61,12 @@ def _from_aws(item: Json) -> Iterator[MachineType]:
 
 
 def _from_gcp(item: Json) -> Iterator[MachineType]:
-    name = item["name"]
+    name, cpus = item["name"], item["guestCpus"]
     for device in item.get("accelerators", ()):
         label = device["guestAcceleratorType"]
         # GKE's label for a TPU is not Compute Engine's name for it.
         if label.startswith("nvidia-"):
-            sizes = item["guestCpus"], item["memoryMb"], device["guestAcceleratorCount"]
+            sizes = cpus, item["memoryMb"], device["guestAcceleratorCount"]
             arch = "arm64" if item.get("architecture") == "ARM64" else "amd64"
             family = name.partition("-")[0]
             yield MachineType(
@@ -74,8 +76,9 @@ def _from_gcp(item: Json) -> Iterator[MachineType]:
 
 def _from_azure(item: Json) -> Iterator[MachineType]:
     has = {each["name"]: each["value"] for each in item.get("capabilities") or ()}
-    size = _AZURE_SIZE.fullmatch(item["name"])
-    if size and int(has.get("GPUs", 0)):
+    if int(has.get("GPUs", 0)):
+        if not (size := _AZURE_SIZE.fullmatch(item["name"])):
+            raise ValueError(f"the family of {item['name']} can't be told from its name")
         letters, features, model, version = (part or "" for part in size.groups())
         is_amd = (
             model.startswith(("MI", "V6", "V7")) or f"{letters}{features}{version}" == "NVas_v4"
@@ -129,7 +132,9 @@ def main(files: tuple[Path, ...], table: Path) -> None:
             rows = merged(rows, msgspec.convert(found, list[MachineType]))
         except (ValueError, KeyError, TypeError, AttributeError, msgspec.MsgspecError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-            raise click.ClickException(f"{path} is no list of machine types: {cause}") from None
+            raise click.ClickException(
+                f"{path} is no usable list of machine types: {cause}"
+            ) from None
     with table.open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, _COLUMNS, lineterminator="\n")
         writer.writeheader()

@@ -6,7 +6,10 @@ from functools import lru_cache
 from webhook.model.devices import ATTRIBUTES, CAPACITY, Key
 
 NVIDIA_DRIVER = "gpu.nvidia.com"
+BESIDE_EVERY_GPU = "compute-domain.nvidia.com"
 NVIDIA_TYPE: Key = (ATTRIBUTES, f"{NVIDIA_DRIVER}/type")
+NVIDIA_UUID: Key = (ATTRIBUTES, f"{NVIDIA_DRIVER}/uuid")
+NVIDIA_PARENT: Key = (ATTRIBUTES, f"{NVIDIA_DRIVER}/parentUUID")
 # With passthrough, a card is both a `gpu` and a `vfio` device, and each goes while the other is
 # in use.
 PASSTHROUGH = "vfio"
@@ -22,6 +25,8 @@ NVIDIA_MODEL: tuple[Key, ...] = (
 )
 # The attributes by which drivers tell their models and partitions apart.
 MODEL_ATTRIBUTES = ("productName", "model", "accelerator", "profile", "partitionProfile")
+# Some drivers tell a device's health by an attribute, where others taint it.
+HEALTH_ATTRIBUTES = ("health", "healthy")
 
 _ACCELERATOR_WORDS = {"gpu", "vgpu", "tpu", "npu", "neuron", "gaudi", "ascend"}
 

@@ -8,7 +8,8 @@ INSTANCE_TYPES = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instan
 
 # Labels that follow from the machine type, and that a type without the device lacks.
 _OF_THE_MACHINE = re.compile(
-    r".+/(instance-(gpu|accelerator)-\w+|instance-family|sku-gpu-\w+|gke-(tpu-)?accelerator)"
+    r".+/(instance-(gpu|accelerator)-\w+|instance-family|sku-gpu-\w+|gke-(tpu-)?accelerator"
+    r"|gke-tpu-topology)"
 )
 _WELL_KNOWN_LABELS = (
     "kubernetes.io/os",

@@ -8,6 +8,10 @@ _PLUGIN_WORDS = ("device-plugin", "deviceplugin", "gpu-plugin", "npu-plugin", "k
 _OTHER_WORDS = ("rdma", "sriov", "efa", "fuse", "mps-control", "validator", "discovery")
 
 
+def plugin_of(resource: str) -> str:
+    return "DRA driver" if resource == DRA_DEVICES else "device plugin"
+
+
 def is_plugin(name: str) -> bool:
     return (
         "plugin" in name

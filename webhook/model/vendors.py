@@ -4,6 +4,7 @@ Every list here will fall behind, so none of them refuses anything that a live n
 """
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 
 from msgspec import Struct
@@ -37,6 +38,9 @@ class Vendor(Struct, frozen=True):
     @property
     def device(self) -> str:
         return self.resources[0]
+
+    def is_marked(self, labels: Mapping[str, str]) -> bool:
+        return any(labels[key] not in ("false", "0") for key in self.markers if key in labels)
 
 
 NVIDIA = Vendor(

@@ -121,6 +121,9 @@ class Platform:
         """The demand as the platform will have left it by the time that it is scheduled."""
         return demand
 
+    # The kind of the queues that work names.
+    queue_source: Source[Any] | None = None
+
     def queues(self, workload: Workload, cluster: Cluster) -> bool:
         """Whether it holds this workload suspended until it is its turn."""
         return False
@@ -143,6 +146,10 @@ class Platform:
     remote_manager: str | None = None
 
     def doubt_about_workload(self, workload: Workload, cluster: Cluster) -> str:
+        return ""
+
+    def doubt_about_queues(self, cluster: Cluster) -> str:
+        """For all of its queues, if it has any."""
         return ""
 
     def doubt_about_name(self, resource: str, is_misspelt: bool, cluster: Cluster) -> str:

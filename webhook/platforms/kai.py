@@ -87,6 +87,7 @@ QUEUES = Source(
 class Kai(Platform):
     name = "KAI"
     sources = (QUEUES,)
+    queue_source = QUEUES
     schedulers = (_SCHEDULER,)
     queue_label = _LABEL
 

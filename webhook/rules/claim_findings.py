@@ -1,16 +1,16 @@
 """What is said of claims that the known devices fall short of, and how sure it is."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from webhook.fit.claim_faults import Fault, NoMatch, NoSuchKey, fault_of
-from webhook.fit.claim_repair import other_literals, repair, respelling
+from webhook.fit.claim_repair import bare_literal, other_literals, repair, respelling
 from webhook.fit.fit import Fit
 from webhook.inventory.bitsets import Nodes
 from webhook.inventory.dra.ask import Ask, Want
 from webhook.model import drivers
+from webhook.model.nodes import Trait
 from webhook.model.releases import Limit
 from webhook.rules import claim_words as words
 from webhook.rules.rule import Finding
@@ -30,23 +30,39 @@ def finding_about_devices(fit: Fit) -> Finding | None:
 def _unserved(fit: Fit, among: Nodes) -> Finding:
     """No node could serve the claims. What waits for a driver is left out of the proof."""
     devices, ask = fit.inventory.devices, fit.claimed.ask
-    awaited = [want for want in ask.wants if not devices.is_published(want) or _is_withheld(want)]
+    awaited = [want for want in ask.wants if _is_awaited(fit, want)]
     requests = tuple(each for each in ask.requests if not any(want in awaited for want in each))
     sure = replace(ask, requests=requests)
     if not (awaited and fit.claimed.serving(sure, fit.inventory) & fit.holding):
         return _explained(fit, sure, among)
     name = awaited[0].option.device_class
+    where = " on some nodes that should have them" if _is_down_somewhere(fit, awaited[0]) else ""
     return Finding(
         field=words.field_of(fit, awaited[0]),
         message=f"the claims can't be served without devices of the class {name},"
-        " and none is published",
+        f" and none is published{where}",
         fix="start its DRA driver, or use another class",
         doubt=devices.doubt or "its driver may yet publish them",
     )
 
 
-def _is_withheld(want: Want) -> bool:
-    return any(drivers.PASSTHROUGH in test.clause.strings for test in want.tests)
+def _is_awaited(fit: Fit, want: Want) -> bool:
+    is_withheld = any(drivers.PASSTHROUGH in test.clause.strings for test in want.tests)
+    is_published = fit.inventory.devices.is_published(want)
+    return is_withheld or not is_published or _is_down_somewhere(fit, want)
+
+
+def _is_down_somewhere(fit: Fit, want: Want) -> bool:
+    """No label shows that a network driver belongs on a node, so one that is down may have it."""
+    devices = fit.inventory.devices
+    down = fit.holding & fit.inventory.index.trait(Trait.NOT_READY)
+    named = {string for test in want.tests if test.is_of_class for string in test.clause.strings}
+    if drivers.BESIDE_EVERY_GPU in named:
+        down |= fit.holding & fit.inventory.accelerated
+    if not down or any(map(drivers.serves_accelerators, named)):
+        return False
+    one = devices.want(want.option.device_class)
+    return bool(down & ~devices.reach(Ask(((one,),))).serving)
 
 
 def _explained(fit: Fit, ask: Ask, among: Nodes, fault: Fault | None = None) -> Finding:
@@ -89,7 +105,7 @@ def _slip(fit: Fit, among: Nodes) -> Finding | None:
         return None
     fault = fault_of(ask, fit.inventory, fit.holding)
     if isinstance(fault, NoMatch):
-        respelt = any(_bare(old) == _bare(new) for old, new in other_literals(fault))
+        respelt = any(bare_literal(old) == bare_literal(new) for old, new in other_literals(fault))
         is_slip = fault.is_malformed or (respelt and not fault.is_with_others)
     else:
         is_slip = isinstance(fault, NoSuchKey) and bool(respelling(fault))
@@ -97,10 +113,6 @@ def _slip(fit: Fit, among: Nodes) -> Finding | None:
         return None
     doubt = "a node that has published no devices yet may have it"
     return replace(_explained(fit, ask, among, fault), doubt=doubt)
-
-
-def _bare(literal: str) -> str:
-    return re.sub(r"[-_ '\"]", "", literal.lower())
 
 
 def _erring(fit: Fit) -> Finding | None:

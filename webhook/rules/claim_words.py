@@ -13,6 +13,7 @@ from webhook.fit.claim_faults import (
 from webhook.fit.claim_repair import MOST_VALUES, Change, Edit, nearest
 from webhook.fit.fit import Fit
 from webhook.inventory.dra.ask import Constraint, Test, Want
+from webhook.model.cards import card_named
 from webhook.model.devices import ATTRIBUTES, Capacity, Key, Version, spelt
 from webhook.model.text import plural, series
 
@@ -48,6 +49,9 @@ def message(fit: Fit, fault: Fault, *, is_everywhere: bool) -> str:
             text = _no_match(fault, device) + _having(
                 fault.values, is_all=is_everywhere and not fault.is_with_others
             )
+        case NoSuchKey() if fault.key in fault.known:
+            text = f"{_clause(fault)} reads the {_named(fault.key)}, which {device} has in the"
+            text += f" class {fault.want.option.device_class}"
         case NoSuchKey():
             text = f"{device} has the {_named(fault.key)}, which {_clause(fault)} reads"
             text += _nearest(fault.key, fault.known)
@@ -149,10 +153,16 @@ def fix(fit: Fit, fault: Fault, edits: list[Edit]) -> str:
     if not edits:
         return _advice(fault)
     is_only = sum(len(each) for claim in fit.claimed.claims for each in claim.options) == 1
-    return " and ".join(
+    steps = " and ".join(
         _step(edit) + ("" if is_only and isinstance(edit.part, Want) else _where(fit, edit))
         for edit in edits
     )
+    return steps + next(filter(None, map(_drawback, edits)), "")
+
+
+def _drawback(edit: Edit) -> str:
+    wanted, offered = card_named(edit.old).memory, card_named(edit.new).memory
+    return f" ({offered} GB a device, not {wanted})" if 0 < offered < wanted else ""
 
 
 def _step(edit: Edit) -> str:

@@ -10,7 +10,7 @@ from webhook.fit.ranking import drawback, reserved, shares_instead
 from webhook.fit.repair import Change, offering_all, one_change, shrink
 from webhook.inventory.bitsets import Nodes
 from webhook.inventory.view import Inventory
-from webhook.model.labels import is_type_label
+from webhook.model.labels import INSTANCE_TYPES, is_type_label
 from webhook.model.nodes import Trait
 from webhook.model.quantity import describe, is_extended, rounded, show
 from webhook.model.text import series
@@ -54,9 +54,12 @@ def check(fit: Fit) -> Iterator[Finding]:
     message = _message(fit, cuts, among, nodes, selected)
     if certain := [name for name in above if name in cuts]:
         message += f", and maxPerNode rules out more than {_ceiling(fit, certain[0])}"
+    # Of a pod that pins its machine type, that type's size is all there is to say.
+    if selected and not any(map(fit.demand.values_of, INSTANCE_TYPES)):
+        message += pools_ruled_out(fit, _named_pool(fit, among))
     yield Finding(
         field=fit.demand.field_of(_as_written(fit, next(iter(cuts)))),
-        message=message + (pools_ruled_out(fit, _named_pool(fit, among)) if selected else ""),
+        message=message,
         fix=_fix(fit, cuts, nodes),
         rests_on_nodes=not certain,
         doubt=KUBELET_IGNORES if fit.demand.node_name and fit.matching and not selected else "",

@@ -11,11 +11,13 @@ from msgspec.structs import replace
 
 from webhook.fit.fit import Fit
 from webhook.fit.queues import NoFlavor, NoNodes, Obstacle, TooLarge, Uncovered, mismatch, obstacle
+from webhook.inventory.view import Inventory
 from webhook.model.quantity import PODS, describe, is_extended, show
 from webhook.model.queues import Allowance, Ask, Flavor, Queue, Queueing
 from webhook.model.selectors import Requirement
 from webhook.model.taints import Taint
 from webhook.model.text import plural, series
+from webhook.platforms import PLATFORMS
 from webhook.rules.queue_advice import (
     better_queue,
     is_unfunded,
@@ -205,4 +207,21 @@ def _or_elsewhere(placed: Placed, queueing: Queueing, found: Obstacle) -> str:
     return f", or use the queue {other.name}{size}"
 
 
-RULE = Rule("exceeds-queue", "deny", check, rests_on=Basis.OBJECT, holds_back=True)
+def _lacks(inventory: Inventory) -> str:
+    return "; ".join(filter(None, (p.doubt_about_queues(inventory) for p in PLATFORMS)))
+
+
+def _proves_anyway(inventory: Inventory) -> str:
+    held = (p for p in PLATFORMS if p.queue_source and inventory.state.all(p.queue_source))
+    return series(f"{p.name}'s queues" for p in held if not p.doubt_about_queues(inventory))
+
+
+RULE = Rule(
+    "exceeds-queue",
+    "deny",
+    check,
+    rests_on=Basis.OBJECT,
+    holds_back=True,
+    lacks=_lacks,
+    proves_anyway=_proves_anyway,
+)

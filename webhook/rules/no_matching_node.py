@@ -74,6 +74,8 @@ def _message(fit: Fit, change: Change) -> str:
         whose = f"named {series(requirement.values)}" if by_name else f"with {requirement}"
         if missing := [n for n in fit.needs if is_extended(n) and not alone & index.at_least(n, 1)]:
             return f"no node {whose} has {series(missing, 'or')}"
+        if other := next((r for r in fit.demand.selector if not alone & index.matching(r)), None):
+            return f"no node {whose} also has {other}"
         return f"no node {whose} also meets the pod's other requirements"
     if fit.inventory.unseen.pins_a_pool(requirement):
         return f"the pool {series(requirement.values, 'or')} has no known machine with devices"

@@ -78,7 +78,7 @@ def _why_not(fit: Fit, pool: Pool, shapes: Nodes) -> str:
         shapes &= index.matching(requirement)
     for name, amount in fit.needs.items():
         if not shapes & fit.at_least(name, amount):
-            most = fit.largest(name, shapes)
+            most = fit.largest(name, shapes & ~index.trait(Trait.OVER_LIMIT) or shapes)
             if most:
                 return f"has at most {describe(name, most)}"
             return f"has no such machine with {name}" if term else f"has no {name}"

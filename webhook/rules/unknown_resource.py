@@ -10,6 +10,7 @@ from itertools import groupby
 from webhook.fit.fit import Fit
 from webhook.fit.repair import values_among
 from webhook.model import vendors
+from webhook.model.nodes import DRA_DEVICES
 from webhook.model.spelling import by_likeness
 from webhook.model.text import series
 from webhook.platforms import PLATFORMS
@@ -57,6 +58,8 @@ def _fix(fit: Fit, name: str, meant: str | None) -> str:
         return f"use {siblings[0]}, on nodes that have it"
     if meant:
         return f"use {meant}"
+    if fit.accelerators and inventory.index.at_least(DRA_DEVICES, 1) & inventory.live:
+        return "ask through a DRA claim instead; `kubectl gpu-preflight inventory` prints one"
     if inventory.is_open and vendors.vendor_of(name):
         return f"add a pool whose machines have {name}, or select one"
     return f"remove it, or install the device plugin that offers {name}"

@@ -25,8 +25,8 @@ groups:
           summary: "Nodes{{ with $labels.model }} with {{ . }}{{ end }} advertise no device: {{ $value }}."
           description: Check the driver and the device plugin there.
       - alert: GpuPodsWaitWhileGpusIdle
-        # A queue that holds work back beside idle devices is doing what it was told to.
-        expr: sum by (namespace) (max by (namespace, layer) (gpu_preflight_pending_pods_with_idle_devices{layer!="queued"})) > 0
+        # A queue that holds work back beside idle devices is doing what it was told to, and L4 has its own alert.
+        expr: sum by (namespace) (max by (namespace, layer) (gpu_preflight_pending_pods_with_idle_devices{layer!~"queued|L4"})) > 0
         for: 30m
         labels: {severity: warning}
         annotations:

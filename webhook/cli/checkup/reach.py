@@ -79,20 +79,21 @@ def _reach(rule: Rule[Any], inventory: Inventory) -> Reach:
     if (platform := rule.platform) and not inventory.has(platform.trait):
         why = f"only {platform.name} enforces it, and there is no sign of {platform.name}"
         return Reach(rule.id, "warn", why)
-    reach = (
-        Reach(rule.id, "refuse") if rule.rests_on is Basis.OBJECT else _on_nodes(rule, inventory)
-    )
+    reach = _when_enforced(rule, inventory)
     if config.mode != "enforce" and reach.can != "warn":
         why = f"the mode is {config.mode}; under enforce it can {reach.can}"
         return Reach(rule.id, "warn", ": ".join(filter(None, (why, reach.why))))
     return reach
 
 
-def _on_nodes(rule: Rule[Any], inventory: Inventory) -> Reach:
-    doubt, anyway = _doubt(inventory) or rule.lacks(inventory), rule.proves_anyway(inventory)
-    is_on_a_cloud = inventory.is_open and not (inventory.blind_spot or inventory.hidden_by)
-    if is_on_a_cloud and not rule.lacks(inventory) and inventory.unseen.can_be_pinned:
-        anyway = series(filter(None, (anyway, "what pins a pool, machine type, family or model")))
+def _when_enforced(rule: Rule[Any], inventory: Inventory) -> Reach:
+    doubt, anyway = rule.lacks(inventory), rule.proves_anyway(inventory)
+    if rule.rests_on is not Basis.OBJECT:
+        is_on_a_cloud = inventory.is_open and not (inventory.blind_spot or inventory.hidden_by)
+        if is_on_a_cloud and not doubt and inventory.unseen.can_be_pinned:
+            pinned = "what pins a pool, machine type, family or model"
+            anyway = series(filter(None, (anyway, pinned)))
+        doubt = _doubt(inventory) or doubt
     if doubt and anyway:
         return Reach(rule.id, "refuse some", f"only {anyway}: {doubt}")
     if doubt:

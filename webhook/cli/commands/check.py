@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import click
 from msgspec.structs import replace
 
-from webhook.cli.output.check import RENDERERS, Missed, Outcome, Result, inert
+from webhook.cli.output.check import RENDERERS, Missed, Outcome, Result
+from webhook.cli.output.stderr import complain
 from webhook.cli.target import Target, cluster_options, note, open_target
 from webhook.config import MODES, Config, Mode
 from webhook.decode.base import type_of
@@ -27,7 +28,6 @@ from webhook.judge.decision import Context
 from webhook.judge.judge import decide
 from webhook.model.errors import BadInputError, UserError
 from webhook.model.quantity import is_extended
-from webhook.model.text import printable
 from webhook.model.workload import Quota, Workload
 
 
@@ -65,7 +65,7 @@ def command(
     target = open_target(**where)
     outcome = _check(paths, target, Context(namespace or target.namespace, mode=mode))
     for error in outcome.errors:
-        click.echo(inert(f"error: {printable(str(error))}"), err=True)
+        complain(f"error: {error}")
     RENDERERS[output](outcome)
     failing = ("deny", "warn") if strict else ("deny",)
     sys.exit(2 if outcome.errors else int(any(r.verdict in failing for r in outcome.results)))

@@ -18,7 +18,7 @@ def allowance_blocks(found: Allowances | None, field: Field) -> Iterator[list[st
         lines = bold(wrapped(f"{queue.platform} queue {queue.name}"))
         for flavor in queue.flavors:
             labels = series([f"{key}={value}" for key, value in flavor.node_labels.items()])
-            where = f" in {flavor.name}" if flavor.name else ""
+            where = f" in the flavor {flavor.name}" if flavor.name else ""
             lines += field("at most", _amounts(flavor.most) + where + (labels and f" ({labels})"))
         if not (queue.flavors or queue.unavailable):
             lines += field("at most", "no limit")

@@ -14,6 +14,7 @@ from webhook.decode.base import Json
 from webhook.decode.unjudged import Unjudged
 from webhook.files.documents import FileError, Lines
 from webhook.judge.decision import Decision, Judged
+from webhook.model.inert import inert, inert_json
 from webhook.model.kinds import Kind
 from webhook.model.text import plural, printable, series
 from webhook.rules import API_RULES
@@ -80,11 +81,6 @@ def _plain(value: object) -> object:
     return msgspec.json.decode(msgspec.json.encode(value))
 
 
-def inert(text: str) -> str:
-    """GitHub obeys `##[name]` anywhere in a line, on either stream."""
-    return text.replace("##[", "# #[")
-
-
 class Outcome(Struct):
     help_url: str
     results: list[Result] = []
@@ -128,11 +124,11 @@ def _text(outcome: Outcome) -> None:
                 lines.append(f"    not refused: {finding.doubt}")
         if outcome.help_url and result.verdict == "deny":
             lines.append(f"  help: {printable(outcome.help_url)}")
-        click.echo("\n".join(lines) + "\n")
+        click.echo(inert("\n".join(lines)) + "\n")
     for missed, advice in _notes(outcome):
         lines = [f"{printable(missed.file)}:{missed.line}: note: {missed.message}"]
-        click.echo("\n".join([*lines, *(f"  {line}" for line in advice)]) + "\n")
-    click.echo(outcome.summary)
+        click.echo(inert("\n".join([*lines, *(f"  {line}" for line in advice)])) + "\n")
+    click.echo(inert(outcome.summary))
 
 
 def _notes(outcome: Outcome) -> Iterator[tuple[Missed, list[str]]]:
@@ -194,7 +190,7 @@ def as_json(outcome: Outcome) -> Json:
 
 def _json(outcome: Outcome) -> None:
     # Unlike msgspec, json escapes all that a terminal could act on.
-    click.echo(json.dumps(as_json(outcome), indent=2))
+    click.echo(inert_json(json.dumps(as_json(outcome), indent=2)))
 
 
 def _github(outcome: Outcome) -> None:

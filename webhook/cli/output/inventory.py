@@ -12,6 +12,7 @@ from webhook.cli.output.layout import bold, devices_line, echo_blocks, notes_blo
 from webhook.config import Pool
 from webhook.diagnosis.offers.catalogue import Catalogue, Model
 from webhook.diagnosis.offers.pools import PoolEntry
+from webhook.model.inert import inert
 from webhook.model.text import plural, series
 
 
@@ -41,7 +42,7 @@ def pools(found: list[tuple[Pool, int]]) -> None:
     for pool, nodes in found:
         click.echo(f"  # {plural(nodes, 'node')} today. Add maxNodes if you know the pool's limit.")
         plain = msgspec.json.decode(msgspec.json.encode(pool))
-        click.echo(textwrap.indent(yaml.safe_dump([plain], sort_keys=False), "  "), nl=False)
+        click.echo(inert(textwrap.indent(yaml.safe_dump([plain], sort_keys=False), "  ")), nl=False)
 
 
 def _field(label: str, value: str) -> list[str]:

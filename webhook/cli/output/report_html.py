@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from webhook.cli.output import report_words as words
 from webhook.diagnosis.census import totals
 from webhook.diagnosis.pending.results import Report
+from webhook.model.inert import inert
 from webhook.model.text import plural, printable
 
 # Past this many nodes, names give way to a map of small bars.
@@ -39,4 +40,4 @@ def render(report: Report) -> None:
         words=words,
         plural=plural,
     )
-    click.echo(page.encode("ascii", "xmlcharrefreplace").decode())
+    click.echo(inert(page.encode("ascii", "xmlcharrefreplace").decode()))

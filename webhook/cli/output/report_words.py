@@ -11,7 +11,7 @@ MEANINGS: dict[Layer, str] = {
     "L1": "no such node exists",
     "L2": "its nodes are unusable",
     "L3": "what it needs is taken",
-    "L4": "it fits no node",
+    "L4": "it can never run",
     "queued": "a gate or queue holds it",
     "other": "none of the layers",
 }

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 
 from msgspec import Struct
 
+from webhook.diagnosis.access import require_namespace
 from webhook.diagnosis.census import NodeDevices, Totals, census, selector_of, totals
 from webhook.diagnosis.offers.allowances import Allowances, allowances
 from webhook.diagnosis.offers.pools import PoolEntry, pool_entries
@@ -49,6 +50,7 @@ class Catalogue(Struct, frozen=True, rename="camel"):
 
 def catalogue(survey: Survey) -> Catalogue:
     inventory = survey.inventory
+    require_namespace(inventory, survey.namespace)
     rows = census(inventory, survey.occupancy)
     by_name: dict[str, list[NodeDevices]] = defaultdict(list)
     for row in rows:

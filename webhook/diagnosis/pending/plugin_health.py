@@ -11,7 +11,7 @@ from webhook.fit.fit import Fit
 from webhook.inventory.bitsets import Nodes
 from webhook.model.activity import PluginSet, Pod
 from webhook.model.nodes import Node
-from webhook.model.plugins import is_plugin, may_advertise
+from webhook.model.plugins import is_plugin, may_advertise, plugin_of
 from webhook.model.text import kubectl, series
 from webhook.watched import NODES
 
@@ -52,20 +52,24 @@ def _cause(survey: Survey, resource: str, bit: Nodes, node: Node) -> Cause:
     if pod is None:
         if survey.sees_every_pod:
             return _absence(survey, resource, bit, node)
-        return Cause("the device plugin's pod can't be seen", f"ask an administrator to run {log}")
+        return Cause(
+            f"the {plugin_of(resource)}'s pod can't be seen", f"ask an administrator to run {log}"
+        )
     describe = kubectl("describe", "pod", pod.name, namespace=pod.namespace)
     if pod.trouble in ("CrashLoopBackOff", "Error", "OOMKilled"):
-        return Cause(f"the device plugin's pod is crashing ({pod.trouble})", f"read why: {log}")
+        return Cause(
+            f"the {plugin_of(resource)}'s pod is crashing ({pod.trouble})", f"read why: {log}"
+        )
     if not pod.is_ready:
-        state = f"the device plugin's pod is not Ready ({pod.trouble or pod.phase})"
+        state = f"the {plugin_of(resource)}'s pod is not Ready ({pod.trouble or pod.phase})"
         return Cause(state, f"see why: {describe}")
     if survey.inventory.state.all(NODES)[node.name].capacity.get(resource):
         return Cause(
-            "the device plugin's pod is Ready and reports every device unhealthy",
+            f"the {plugin_of(resource)}'s pod is Ready and reports every device unhealthy",
             f"look for driver or hardware errors: {log}",
         )
     return Cause(
-        "the device plugin's pod is Ready and advertises nothing",
+        f"the {plugin_of(resource)}'s pod is Ready and advertises nothing",
         f"suspect the container runtime's configuration or the driver; its log says which: {log}",
     )
 
@@ -75,14 +79,14 @@ def _absence(survey: Survey, resource: str, bit: Nodes, node: Node) -> Cause:
         found = [s for s in survey.all(activity.DAEMON_SETS, "") if may_advertise(s.name, resource)]
         return [(each, Fit(each.demand, survey.inventory)) for each in found]
 
-    missing = "the device plugin's pod is missing"
+    missing = f"the {plugin_of(resource)}'s pod is missing"
     sets = survey.once(("plugin sets", resource), fitted)
     if not sets:
         if activity.DAEMON_SETS in survey.access.gaps:
             return Cause(missing, f"look at its DaemonSet: {kubectl('get', 'daemonsets', '-A')}")
         return Cause(
             f"{missing}, and no DaemonSet is named like one",
-            f"install the vendor's device plugin for {resource}",
+            f"install the vendor's {plugin_of(resource)} for {resource}",
         )
 
     def selects(fit: Fit) -> bool:
@@ -98,7 +102,7 @@ def _absence(survey: Survey, resource: str, bit: Nodes, node: Node) -> Cause:
         )
     if taints := [str(taint) for taint, nodes in fit.repelling if nodes & bit]:
         return Cause(
-            f"the device plugin's pod is kept off by the taint {series(taints)}",
+            f"the {plugin_of(resource)}'s pod is kept off by the taint {series(taints)}",
             f"add that toleration to the plugin: {_on(plugin, 'edit')}",
         )
     return Cause(

@@ -8,6 +8,7 @@ from webhook.diagnosis.pending.results import Answer
 from webhook.diagnosis.survey import Survey
 from webhook.fit.reasons import NotAdvertising, Unavailable, Unhealthy
 from webhook.inventory.bitsets import Nodes
+from webhook.model.plugins import plugin_of
 from webhook.model.taints import NodeState
 from webhook.model.text import kubectl, plural, series
 from webhook.rules.phrases import beyond_known_sizes
@@ -64,7 +65,11 @@ def _causes(survey: Survey, reason: Unavailable, nodes: Nodes) -> list[Cause]:
         state = f"devices are unhealthy; {node.name} advertises {node.advertised[resource]}{size}"
         log = plugin_health.log_command(survey, resource, node)
         return [
-            Cause(state, f"reset or replace them; the device plugin's log names them: {log}", nodes)
+            Cause(
+                state,
+                f"reset or replace them; the {plugin_of(resource)}'s log names them: {log}",
+                nodes,
+            )
         ]
     fix = {
         NodeState.CORDONED: f"when the maintenance is over, {uncordon}",

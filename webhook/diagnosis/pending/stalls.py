@@ -109,9 +109,9 @@ def _latest_refusal(survey: Survey, controller: Controller) -> str:
     if refusal is None:
         return ""
     itself = Owner(controller.workload.kind.group, subject.kind, subject.name)
-    owner = next(iter(named_owners(subject.labels)), itself)
-    made = [p for p in survey.waiting if p.workload == owner and p.namespace == subject.namespace]
-    made += pods.of_workload(subject.namespace, owner)
+    owners = list(filter(None, (*named_owners(subject.labels), subject.owner, itself)))
+    made = [p for p in survey.waiting if p.workload in owners and p.namespace == subject.namespace]
+    made += (pod for owner in owners for pod in pods.of_workload(subject.namespace, owner))
     # A pod that was made since shows that the refusal is over.
     return "" if any((pod.created or 0) > refusal.time for pod in made) else refusal.message
 

@@ -6,8 +6,16 @@ from webhook.platforms import PLATFORMS
 
 
 def template_field(case: Case) -> str:
-    """Such as `spec.template.`. Empty where that can't be told, which leaves the Pod's own path."""
+    """What to put before a Pod's field, such as `spec.template.`; at worst, the Pod's name."""
+    if case.pod.workload.kind == "Pod":
+        return ""
+    return _path(case) or f"Pod {case.pod.name}, "
+
+
+def _path(case: Case) -> str:
     owner, survey = case.pod.workload, case.survey
+    if (owner.group, owner.kind) == ("batch", "CronJob"):
+        return "spec.jobTemplate.spec.template."
     if owner.group in ("apps", "batch"):
         return "spec.template."
 

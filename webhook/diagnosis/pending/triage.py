@@ -16,6 +16,19 @@ from webhook.rules import RULES
 
 
 def triage(case: Case) -> Answer:
+    answer = _answer(case)
+    if not answer.findings:
+        return answer
+    template = template_field(case)
+    # A field of another object, such as a claim template's, starts with that object's kind.
+    findings = tuple(
+        f if f.field[:1].isupper() else replace(f, field=template + f.field)
+        for f in answer.findings
+    )
+    return replace(answer, findings=findings)
+
+
+def _answer(case: Case) -> Answer:
     fit, inventory = case.fit, case.survey.inventory
     if case.pod.node and case.pod.trouble:
         summary = f"it has its node, {case.pod.node}, but doesn't start: {case.pod.trouble}"
@@ -110,14 +123,12 @@ def _impossible(case: Case) -> Answer:
     if not findings:
         return _other(case, "no node that can be seen fits it")
     kind = case.pod.workload.kind
-    template = template_field(case)
-    # A field of another object, such as a claim template's, starts with that object's kind.
-    findings = tuple(
-        f if f.field[:1].isupper() else replace(f, field=template + f.field) for f in findings
-    )
     # Of all that placement rests on, only a Pod's tolerations can be changed afterwards.
     if kind == "Job" or (kind == "Pod" and not RULES[findings[-1].rule].is_mendable_in_place):
         again = f"{findings[-1].fix}; then delete the {kind} and apply it again"
+        findings = (*findings[:-1], replace(findings[-1], fix=again))
+    elif kind == "CronJob":
+        again = f"{findings[-1].fix}; then delete its Jobs that wait"
         findings = (*findings[:-1], replace(findings[-1], fix=again))
     return Answer(
         "L4",

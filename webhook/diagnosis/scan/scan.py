@@ -85,7 +85,6 @@ def scan(
         decision = after.decide(subject)
         if not (each.shows_accelerators or decision.findings):
             continue
-        workloads.settle(each.key)
         top = workloads.top_of(each.key)
         named = Subject(top[1].kind, top[0], top[1].name)
         scanned = Scanned(

@@ -1,7 +1,8 @@
 """Listing every judged kind, and keeping the objects that speak for their owners.
 
 A Deployment speaks for its ReplicaSets and pods. Where an owner isn't judged, can't be read, or
-shows no accelerator although its pods have one, what it made stands in for it.
+shows no accelerator although its pods have one, what it made stands in for it. Some owners' pods
+show more than their template does, and are judged as well.
 """
 
 from collections.abc import Iterator
@@ -54,7 +55,7 @@ class Workloads:
         self.listed = 0
 
     def candidates(self) -> Iterator[Candidate]:
-        """Owners first. One that the caller settles hides what it has made."""
+        """Owners first."""
         owned = []
         for kind in scanned_kinds(self._config):
             source = source_of(kind)
@@ -67,9 +68,6 @@ class Workloads:
         for each in sorted(owned, key=lambda c: len(list(self._owners.above(c.key)))):
             if not self._is_spoken_for(each.key):
                 yield each
-
-    def settle(self, key: Key) -> None:
-        self._settled.add(key)
 
     def top_of(self, key: Key) -> Key:
         *_, top = key, *self._owners.above(key)
@@ -99,13 +97,13 @@ class Workloads:
             self.withheld.append(key)
             return None
         if existing.is_over or _is_retired(judged):
-            self.settle(key)
+            self._settled.add(key)
             return None
         shows = self._shows_accelerators(judged)
         if (not shows and kind.is_built_in) or self._is_spoken_for(key):
             return None
-        if shows and kind.key != POD:
-            self.settle(key)
+        if shows and _shows_its_pods_whole(kind):
+            self._settled.add(key)
         return Candidate(key, judged, shows)
 
     def _guess(self, obj: Json, key: Key, owner: Owner) -> None:
@@ -121,6 +119,11 @@ class Workloads:
         return any(map(is_extended, judged.min_resources)) or any(
             in_scope(pod_set.demand, self._config) for pod_set in judged.pod_sets
         )
+
+
+def _shows_its_pods_whole(kind: Kind) -> bool:
+    """A StatefulSet's pods each have their own volumes, and an operator fills in parameters."""
+    return kind.is_built_in and kind.key not in (POD, ("apps", "StatefulSet"))
 
 
 def _is_retired(judged: Workload | Quota) -> bool:

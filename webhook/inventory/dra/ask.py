@@ -14,7 +14,7 @@ _MOST_REQUESTS = 32
 _MOST_OPTIONS = 8
 _MOST_CONSTRAINTS = 8
 _MOST_CLAUSES = 32  # of one option
-_MOST_CAPACITIES = 8
+MOST_CAPACITIES = 8
 _MOST_CHARACTERS = 16384  # in all the different selectors
 
 _LEFT_OUT = Clause("")
@@ -124,7 +124,7 @@ class _Reader:
         ]
         is_whole = bool(option.name and device_class.selectors) and len(tests) <= _MOST_CLAUSES
         # Caches keep the result, and must not keep the text that was left out.
-        kept = replace(option, selectors=(), capacity=option.capacity[:_MOST_CAPACITIES])
+        kept = replace(option, selectors=(), capacity=option.capacity[:MOST_CAPACITIES])
         return Want(claim, kept, tuple(tests[:_MOST_CLAUSES]), is_whole)
 
     def _clauses(self, expression: str) -> tuple[Clause, ...]:

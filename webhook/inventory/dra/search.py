@@ -18,6 +18,7 @@ _MOST_UNIONS = 32
 
 # Amounts, each with the devices that it goes for.
 Amounts = tuple[tuple[int, DeviceSet], ...]
+Copies = tuple[tuple[tuple[int, ...], DeviceSet], ...]
 
 
 class Need(Struct, frozen=True):
@@ -30,8 +31,8 @@ class Need(Struct, frozen=True):
     constraints: tuple[int, ...] = ()
     # For each stock, what taking one device uses of it.
     uses: tuple[Amounts, ...] = ()
-    # For each shared device, how many times it could serve this need alone.
-    copies: Amounts = ()
+    # For each shared device, how many times each of its capacities could serve this need alone.
+    copies: Copies = ()
 
 
 class Search:
@@ -92,12 +93,13 @@ class Search:
     def _has_devices(self, needs: list[Need]) -> bool:
         for union in _unions(needs):
             within = [need for need in needs if not need.among & ~union]
-            shares: dict[DeviceSet, int] = {}
+            # Needs that run short of different capacities can mix, so each is bounded alone.
+            shares: dict[DeviceSet, tuple[int, ...]] = {}
             for need in within:
                 for copies, device in need.copies:
                     if device & need.among:
-                        shares[device] = max(copies, shares.get(device, 0))
-            held = (union & ~self._shareable).bit_count() + sum(shares.values())
+                        shares[device] = tuple(map(max, copies, shares.get(device, copies)))
+            held = (union & ~self._shareable).bit_count() + sum(map(min, shares.values()))
             if sum(need.count for need in within) > held:
                 return False
         return True

@@ -5,9 +5,10 @@ Every use here is the least that it could be, since a request may be rounded up.
 
 from collections import defaultdict
 
+from webhook.inventory.dra.ask import MOST_CAPACITIES
 from webhook.inventory.dra.layouts import Layout
 from webhook.inventory.dra.matching import DeviceSet
-from webhook.inventory.dra.search import Amounts
+from webhook.inventory.dra.search import Amounts, Copies
 from webhook.model.devices import Capacity, Option
 
 _MOST_STOCKS = 24  # of each kind
@@ -39,10 +40,10 @@ class Stocks:
         ]
         return tuple(map(_with_the_rest, (*shares, *self._consumed)))
 
-    def copies(self, option: Option) -> Amounts:
-        def most(capacities: tuple[tuple[str, Capacity], ...]) -> int:
+    def copies(self, option: Option) -> Copies:
+        def most(capacities: tuple[tuple[str, Capacity], ...]) -> tuple[int, ...]:
             shares = ((each, _share(option, name, each)) for name, each in capacities)
-            return min((each.amount // s for each, s in shares if s > 0), default=_ANY_NUMBER)
+            return _ANY_NUMBER, *(each.amount // s if s > 0 else _ANY_NUMBER for each, s in shares)
 
         return tuple((most(capacities), device) for device, capacities in self._shared.items())
 
@@ -57,7 +58,8 @@ def _share(option: Option, name: str, capacity: Capacity) -> int:
         for written, amount, _ in option.capacity
         if written.rpartition("/")[2] == bare
     ]
-    return min(stated, default=capacity.default)
+    may_be_cut_off = len(option.capacity) >= MOST_CAPACITIES
+    return min(stated, default=0 if may_be_cut_off else capacity.default)
 
 
 def _with_the_rest(amounts: Amounts) -> Amounts:

@@ -115,10 +115,14 @@ def _with_lost_cards(table: DeviceTable, node: Node) -> DeviceTable:
     """The label counts cards that the driver has stopped listing. They are like the others."""
     rows = [row for row, facts in enumerate(table.facts) if facts.driver == drivers.NVIDIA_DRIVER]
     labelled = integer(node.labels.get("nvidia.com/gpu.count")) or 0
-    lost = min(labelled - len(rows), _MOST_LOST_CARDS)
-    if not rows or lost <= 0:
+    if not (rows and labelled):
         return table
     cards = table.only(rows)
+    # Under the strategy `single` the label counts partitions, and under the others whole cards.
+    by_partition = node.labels.get("nvidia.com/mig.strategy") == "single"
+    lost = min(labelled - (len(rows) if by_partition else _count_cards(cards)), _MOST_LOST_CARDS)
+    if lost <= 0:
+        return table
     is_whole = set(cards.column(drivers.NVIDIA_TYPE)) == {"gpu"}
     alike = [key for key in drivers.NVIDIA_MODEL if is_whole and len({*cards.column(key)}) == 1]
     facts = Facts(drivers.NVIDIA_DRIVER, cards.facts[0].is_shareable, is_vague=True)
@@ -130,6 +134,11 @@ def _with_lost_cards(table: DeviceTable, node: Node) -> DeviceTable:
     return joined([table, missing])
 
 
+def _count_cards(table: DeviceTable) -> int:
+    pairs = zip(table.column(drivers.NVIDIA_PARENT), table.column(drivers.NVIDIA_UUID), strict=True)
+    return len({parent or own or row for row, (parent, own) in enumerate(pairs)})
+
+
 def _may_have_more(table: DeviceTable, node: Node) -> bool:
     """Its cards are being repartitioned, or NVIDIA's show and only another driver lists any."""
     running = set(filter(drivers.serves_accelerators, (facts.driver for facts in table.facts)))
@@ -138,7 +147,7 @@ def _may_have_more(table: DeviceTable, node: Node) -> bool:
     if any(vendor.name in node.unsized for vendor in VENDORS):
         return True
     is_heard = drivers.NVIDIA_DRIVER in running or NVIDIA in map(vendor_of, node.advertised)
-    return NVIDIA.product_label in node.labels and not is_heard
+    return NVIDIA.is_marked(node.labels) and not is_heard
 
 
 def _sized(node: Node, table: DeviceTable) -> Node:
@@ -161,9 +170,10 @@ def _with_name(node: Node, resource: str, want: Want) -> Node:
     devices = [facts for row, facts in enumerate(table.facts) if chosen >> row & 1]
     is_boundless = table.extent is not Extent.WHOLE or any(each.is_shareable for each in devices)
     if not (devices or is_boundless):
-        # Healing has already allowed for a vendor's own name, if the node's labels show it.
+        # Healing has already allowed for a vendor's whole cards, if the node's labels show them.
+        is_healed = Trait.DRA not in node.traits and any(v.device == resource for v in VENDORS)
         is_blank = DRA_DEVICES in node.unsized and DRA_DEVICES not in node.sizes
-        may_bring = is_blank and (Trait.DRA in node.traits or not vendor_of(resource))
+        may_bring = is_blank and not is_healed
         return replace(node, unsized=node.unsized | {resource}) if may_bring else node
 
     # Two classes may give the same name, and a plugin that is down may come back with more.

@@ -22,9 +22,10 @@ SCHEME = Scheme("gcp", _labels, families=(_FAMILY,), models=(GKE_GPU_TYPE, TPU_T
 
 def with_topologies(shape: Node) -> Node:
     """A TPU host serves only the topologies whose hosts have its number of chips."""
-    tpu_type = TPU_TYPES.get(shape.labels.get(TPU_TYPE, ""))
-    if tpu_type is None:
+    if TPU_TYPE not in shape.labels:
         return shape
-    others = [t for t, chips in tpu_type.listed.items() if shape.sizes[TPU] not in chips]
+    tpu_type = TPU_TYPES.get(shape.labels[TPU_TYPE])
+    listed = tpu_type.listed if tpu_type else {}
+    others = [topology for topology, chips in listed.items() if shape.sizes[TPU] not in chips]
     choice = (Requirement(TPU_TOPOLOGY, "NotIn", tuple(others)),)
     return replace(shape, choices=shape.choices | {TPU_TOPOLOGY: choice})

@@ -13,8 +13,8 @@ from webhook.platforms.kueue import objects, requests
 from webhook.platforms.kueue.held import WORKLOADS
 from webhook.platforms.kueue.objects import GROUP, LOCAL_QUEUES, MULTIKUEUE_CLUSTERS
 from webhook.platforms.kueue.queues import queue_named
-from webhook.platforms.kueue.settings import SETTINGS
-from webhook.platforms.queueing import Sized
+from webhook.platforms.kueue.settings import SETTINGS, Settings
+from webhook.platforms.queueing import Sized, read_settings, unread
 
 MULTIKUEUE = f"{GROUP}/multikueue"
 
@@ -30,6 +30,7 @@ class Kueue(Platform):
         objects.PRIORITIES,
         SETTINGS,
     )
+    queue_source = LOCAL_QUEUES
     remote_manager = MULTIKUEUE
     held_work = WORKLOADS
     gate_prefix = f"{GROUP}/"
@@ -64,6 +65,12 @@ class Kueue(Platform):
             return replace(demand, gains_labels=True, gains_tolerations=True)
         added = dict.fromkeys(each for flavor in flavors for each in flavor.tolerations)
         return replace(demand, gains_labels=True, tolerations=(*demand.tolerations, *added))
+
+    def doubt_about_queues(self, cluster: Cluster) -> str:
+        state, home = cluster.state, cluster.config.kueue_namespace
+        if state.all(LOCAL_QUEUES) and read_settings(state, SETTINGS, home, Settings)[0] is None:
+            return unread(self.name, SETTINGS, home)
+        return ""
 
     def doubt_about_workload(self, workload: Workload, cluster: Cluster) -> str:
         state = cluster.state

@@ -18,7 +18,14 @@ from webhook.model.selectors import integer
 from webhook.model.workload import Workload
 from webhook.platforms.base import Cluster, Platform
 from webhook.platforms.queueing import Sized
-from webhook.platforms.volcano.queues import QUEUES, SCHEDULER, SETTINGS, open_queues, queueing
+from webhook.platforms.volcano.queues import (
+    QUEUES,
+    SCHEDULER,
+    SETTINGS,
+    doubt_about_queues,
+    open_queues,
+    queueing,
+)
 
 _CARDS = "volcano.sh/node-vgpu-register"
 
@@ -68,6 +75,7 @@ class Volcano(Platform):
     trait = "volcano-vgpu"
     node_annotations = (_CARDS,)
     sources = (QUEUES, SETTINGS)
+    queue_source = QUEUES
     schedulers = (SCHEDULER,)
     pod_groups = POD_GROUPS
     jobs = JOBS
@@ -89,6 +97,9 @@ class Volcano(Platform):
 
     def open_queues(self, namespace: str, cluster: Cluster) -> Iterator[Queue]:
         return open_queues(cluster)
+
+    def doubt_about_queues(self, cluster: Cluster) -> str:
+        return doubt_about_queues(cluster)
 
     def serves(self, resource: str, cluster: Cluster) -> bool:
         return resource in vendors.VOLCANO_NAMES and cluster.has(self.trait)

@@ -146,6 +146,13 @@ def queueing(workload: Workload, sized: Sized, cluster: Cluster) -> Queueing | N
     )
 
 
+def doubt_about_queues(cluster: Cluster) -> str:
+    state, home = cluster.state, cluster.config.volcano_namespace
+    if state.all(QUEUES) and read_settings(state, SETTINGS, home, _Settings)[0] is None:
+        return unread("Volcano", SETTINGS, home)
+    return ""
+
+
 def open_queues(cluster: Cluster) -> Iterator[Queue]:
     state = cluster.state
     settings, _ = read_settings(state, SETTINGS, cluster.config.volcano_namespace, _Settings)
