@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -79,13 +80,13 @@ def test_new_types_are_added_and_no_row_shrinks(merge, encoding):
 
 
 def test_merging_nothing_changes_nothing(merge):
-    assert merge([])[1].read_text() == TABLE.read_text()
+    assert merge([])[1].read_text() == Path(TABLE).read_text()
 
 
 def test_another_file_is_named_and_the_table_is_left_alone(merge):
     done, table = merge(SAVED["aws"], {"Reservations": []})
     assert "1.json is no usable list of machine types: it lacks 'InstanceTypes'" in done.output
-    assert (done.exit_code, table.read_text()) == (1, TABLE.read_text())
+    assert (done.exit_code, table.read_text()) == (1, Path(TABLE).read_text())
 
 
 @pytest.mark.parametrize(

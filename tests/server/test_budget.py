@@ -33,6 +33,7 @@ def either_way(request, monkeypatch):
     if request.param == "with the alarm":
         budget.use_alarm()
     yield
+    signal.setitimer(signal.ITIMER_REAL, 0)
     signal.signal(signal.SIGALRM, handler)
 
 

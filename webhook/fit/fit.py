@@ -93,15 +93,15 @@ class Fit:
         """As the index's, with a machine type's cards cut up as the pod's selection asks."""
         index = self.inventory.index
         nodes = index.at_least(resource, amount)
-        if resource == NVIDIA_GPU and index.trait(Trait.NOMINAL) and self.shares > 1:
+        if resource == NVIDIA_GPU and self.inventory.nominal and self.shares > 1:
             cards = -(-amount // self.shares)
-            nodes |= index.at_least(resource, cards) & index.trait(Trait.NOMINAL)
+            nodes |= index.at_least(resource, cards) & self.inventory.nominal
         return nodes
 
     def largest(self, resource: str, among: Nodes) -> int:
         index = self.inventory.index
         most = index.largest(resource, among)
-        if resource == NVIDIA_GPU and (nominal := among & index.trait(Trait.NOMINAL)):
+        if resource == NVIDIA_GPU and (nominal := among & self.inventory.nominal):
             most = max(most, index.largest(resource, nominal) * self.shares)
         return most
 
@@ -128,9 +128,8 @@ class Fit:
     def speculative(self) -> Nodes:
         """Pools that might take the pod, or more such pods, though they don't show it."""
         demand, index = self.demand, self.inventory.index
-        pools = self.eligible & index.trait(Trait.POOL)
-        pools &= ~index.trait(Trait.CATALOGUE) & ~index.trait(Trait.OVER_LIMIT)
-        if not pools:
+        pools = self.inventory.visible_pools
+        if not (pools and (pools := pools & self.eligible)):
             return 0
         asked = self.needs | {name: demand.resources[name] for name in self.unknown}
         selected = pools & ~self.holding & selected_by(demand, self._may_match)

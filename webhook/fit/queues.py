@@ -10,7 +10,7 @@ from msgspec import Struct
 from webhook.model.demand import Demand
 from webhook.model.quantity import PODS
 from webhook.model.queues import Allowance, Ask, Flavor, Queue, ResourceGroup
-from webhook.model.selectors import Requirement
+from webhook.model.selectors import Requirement, Term
 from webhook.model.taints import Taint
 
 # With more ways than this to share pod sets among flavors, one is taken to work.
@@ -79,20 +79,23 @@ def obstacle(queue: Queue, asks: Sequence[Ask], has_nodes: HasNodes) -> Obstacle
 
 def mismatch(demand: Demand, flavor: Flavor) -> Requirement | Taint | None:
     """Only the keys of the flavor's own labels are compared."""
-    labels = flavor.labels
-
-    def unmet(term: Iterable[Requirement]) -> Requirement | None:
-        return next((r for r in term if r.key in labels and not r.accepts(labels[r.key])), None)
-
-    if requirement := unmet(demand.selector):
+    if requirement := _unmet(demand.selector, flavor):
         return requirement
-    if demand.terms and all(map(unmet, demand.terms)):
-        return unmet(demand.terms[0])
+    if demand.terms and all(_unmet(term, flavor) for term in demand.terms):
+        return _unmet(demand.terms[0], flavor)
     if demand.gains_tolerations:
         return None
     for taint in flavor.taints:
         if not (demand.tolerates(taint) or any(t.tolerates(taint) for t in flavor.tolerations)):
             return taint
+    return None
+
+
+def _unmet(term: Term, flavor: Flavor) -> Requirement | None:
+    for requirement in term:
+        value = flavor.labels.get(requirement.key)
+        if value is not None and not requirement.accepts(value):
+            return requirement
     return None
 
 
@@ -113,7 +116,7 @@ def _choices(group: ResourceGroup, asks: Sequence[Ask]) -> list[_Choice] | NoFla
     # Pod sets that have no choice add up, and say more together than each would alone.
     for flavor in group.flavors:
         bound = [ask for ask, flavors in choices if len(flavors) == 1 and flavors[0] is flavor]
-        if resource := _excess(bound, flavor):
+        if bound and (resource := _excess(bound, flavor)):
             return _too_large(bound, resource, [flavor])
     roomy = []
     for ask, flavors in choices:

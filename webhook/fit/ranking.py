@@ -19,31 +19,33 @@ _MOST_ALTERNATIVES = 8
 
 
 def alternatives(fit: Fit) -> list[Term]:
-    terms = fit.demand.terms[:_MOST_ALTERNATIVES]
+    if not (terms := fit.demand.terms[:_MOST_ALTERNATIVES]):
+        return [fit.demand.selector]
     return [fit.demand.selector + term for term in terms if term] or [fit.demand.selector]
 
 
 def preferred(fit: Fit, among: Nodes) -> Nodes:
     """The best of these nodes; never none of them."""
     inventory, index = fit.inventory, fit.inventory.index
-    visible = ~inventory.machine_types
+    visible, selected = ~inventory.machine_types, _of_the_selected_model(fit)
     for wanted in (
         bitsets.EVERY if inventory.machine_types and inventory.unseen.are_grown else visible,
         ~index.trait(Trait.DEPARTED),
         ~reserved(fit),
         ~shares_instead(fit),
-        _of_the_selected_model(fit),
+        selected,
         _whole_hosts(fit),
         _same_architecture(fit),
     ):
         among = among & wanted or among
-    among = _with_enough_memory(fit, among)
+    if among & ~selected:
+        among = _with_enough_memory(fit, among)
     return among & visible or among
 
 
 def _with_enough_memory(fit: Fit, among: Nodes) -> Nodes:
     index, card = fit.inventory.index, wanted_card(fit)
-    if not card.memory or not among & ~_of_the_selected_model(fit):
+    if not card.memory:
         return among
     planes = index.sizes.get(DEVICE_MEMORY, ())
     if enough := among & bitsets.at_least(planes, card.memory):
@@ -81,9 +83,11 @@ def shares_instead(fit: Fit) -> Nodes:
     sharing = 0
     for name in fit.needs:
         sharing |= fit.inventory.index.sharing(name)
+    if not sharing:
+        return 0
     picked = fit.matching & fit.inventory.accelerated
     values = (value for r in fit.demand.requirements for value in r.values)
-    if not sharing or (picked and not picked & ~sharing) or any("SHARED" in v for v in values):
+    if (picked and not picked & ~sharing) or any("SHARED" in v for v in values):
         return 0
     return sharing
 

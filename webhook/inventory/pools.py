@@ -12,10 +12,11 @@ from webhook.model import vendors
 from webhook.model.nodes import ADAPTERS, DRA_DEVICES, NATIVE, WELL_KNOWN, Node, Trait
 from webhook.model.pools import Pool
 from webhook.model.quantity import amounts, is_extended
-from webhook.platforms import PLATFORMS
+from webhook.platforms import PLATFORMS, Platform, implementing
 from webhook.state import ClusterState
 
 # Such as alpha.eksctl.io/nodegroup-name, and kops.k8s.io/instancegroup.
+_FINISHING = implementing(Platform.finish_node)
 _POOL_LABEL = re.compile(r"(.*[/.])?((node|agent|instance)[-_]?(pool|group)|pool)([-_]?(name|id))?")
 
 
@@ -42,7 +43,7 @@ def configured(pool: Pool, config: Config) -> Pool:
 
 
 def with_platforms(node: Node) -> Node:
-    for platform in PLATFORMS:
+    for platform in _FINISHING:
         node = platform.finish_node(node)
     return node
 

@@ -49,6 +49,8 @@ class Inventory:
         self.machine_types = catalogue & ~unsure
         self.live = index.trait(Trait.LIVE)
         self.pools = index.trait(Trait.POOL) & ~unsure
+        self.visible_pools = index.trait(Trait.POOL) & ~catalogue & ~index.trait(Trait.OVER_LIMIT)
+        self.nominal = index.trait(Trait.NOMINAL)
         self.accelerated = index.trait(Trait.ACCELERATOR) & self.known
         self._unreached: dict[str, Nodes] = {}  # a cache
         self._served: Memo[str, bool] = Memo()

@@ -12,7 +12,7 @@ from webhook.model.nodes import Trait
 from webhook.model.quantity import is_extended
 from webhook.model.releases import releases_of
 from webhook.model.vendors import is_adapter
-from webhook.model.workload import Quota, Workload
+from webhook.model.workload import PodSet, Quota, Workload
 from webhook.platforms import KNOWN_SCHEDULERS, PLATFORMS, Platform, implementing
 from webhook.rules.rule import Basis, Finding, Rule
 
@@ -41,6 +41,8 @@ def is_moot(rule: Rule[Any], finding: Finding, fits: list[Fit]) -> bool:
 
 def _is_ordinary_work(fit: Fit) -> bool:
     """A pod that wants only a network adapter needs no pool to show accelerators."""
+    if fit.accelerators:
+        return False
     names = [name for name in fit.demand.resources if is_extended(name)]
     if not names or not all(map(is_adapter, names)) or fit.demand.claims:
         return False
@@ -59,15 +61,14 @@ def doubt_about(
     owner = obj.subject.owner
     if isinstance(obj, Quota):
         return finding.doubt or (f"{owner} manages this quota" if owner else "")
-    is_idle = any(not pod_set.count and pod_set.name in fits for pod_set in obj.pod_sets)
+    concerned = [pod_set for pod_set in obj.pod_sets if pod_set.name in fits]
     tried = [*fits.values(), *finding.tried]
     is_vouched = finding.doubts_a_setting and inventory.config.rules.get(rule.id) == "deny"
     return (
         ("" if is_vouched else finding.doubt)
         or _about_the_workload(obj, inventory)
-        or next((s.doubt for s in obj.pod_sets if s.doubt and s.name in fits), "")
-        or ("it has no replicas at present" if is_idle else "")
-        or next(filter(None, (_about_the_pods(rule, fit) for fit in fits.values())), "")
+        or _about_the_pod_sets(concerned)
+        or next(filter(None, [_about_the_pods(rule, fit) for fit in fits.values()]), "")
         or (_about_the_nodes(rule, tried, inventory) if finding.rests_on_nodes else "")
     )
 
@@ -108,6 +109,16 @@ def _about_the_workload(workload: Workload, inventory: Inventory) -> str:
     return ""
 
 
+def _about_the_pod_sets(pod_sets: list[PodSet]) -> str:
+    for pod_set in pod_sets:
+        if pod_set.doubt:
+            return pod_set.doubt
+    for pod_set in pod_sets:
+        if not pod_set.count:
+            return "it has no replicas at present"
+    return ""
+
+
 def _about_the_pods(rule: Rule[Any], fit: Fit) -> str:
     demand, platform = fit.demand, rule.platform
     name = demand.scheduler
@@ -132,7 +143,8 @@ def _about_the_nodes(rule: Rule[Any], fits: list[Fit], inventory: Inventory) -> 
             f" to refuse, configure {settings}"
         )
     for fit in fits:
-        if pool := next(inventory.index.nodes(fit.speculative), None):
+        if fit.speculative:
+            pool = next(inventory.index.nodes(fit.speculative))
             is_vague = Trait.SPECULATIVE in pool.traits
             how = "; to refuse, state its size in pools" if is_vague else ""
             return f"the pool {pool.name} may bring such a node{how}"

@@ -31,7 +31,8 @@ def is_bounded(fit: Fit) -> bool:
 def doubt_about_machines(fit: Fit) -> str:
     """Why a machine type that the pod selects may hold it, or more such pods, after all."""
     inventory, index = fit.inventory, fit.inventory.index
-    nominal = index.trait(Trait.NOMINAL) & fit.eligible & ~index.trait(Trait.OVER_LIMIT)
+    nominal = inventory.nominal and inventory.nominal & fit.eligible
+    nominal &= ~index.trait(Trait.OVER_LIMIT)
     if not nominal:
         return ""
     among = nominal & ~inventory.machine_types & selected_by(fit.demand, partial(_loosely, fit))

@@ -1,9 +1,9 @@
 """The built-in table of machine types, read only once a cloud shows."""
 
 import csv
+import os
 from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
 
 import msgspec
 from msgspec import Struct
@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from webhook.model.machines import MachineType
 
-TABLE = Path(__file__).with_name("machines.csv")
+# Importing pathlib would add a fortieth to the time that `check` takes.
+TABLE = os.path.join(os.path.dirname(__file__), "machines.csv")
 # Families and models that are known to have machines without a row, so that they close no list.
 WITH_MISSING_SIZES = frozenset(("trn2", "trainium2", "NVads_v5"))
 
@@ -31,9 +32,9 @@ class Machine(Struct, frozen=True):
         return row.count == 0 or (row.cloud == "azure" and is_part)
 
 
-def read_table(path: Path = TABLE) -> list[MachineType]:
+def read_table(path: str | os.PathLike[str] = TABLE) -> list[MachineType]:
     names = {field.name: field.encode_name for field in msgspec.structs.fields(MachineType)}
-    with path.open(encoding="utf-8-sig", newline="") as file:
+    with open(path, encoding="utf-8-sig", newline="") as file:
         rows = [{names[k]: v for k, v in row.items() if v} for row in csv.DictReader(file)]
     return msgspec.convert(rows, list[MachineType], strict=False)
 

@@ -180,7 +180,7 @@ class Demand(Struct, frozen=True):
 
     @property
     def requirements(self) -> Term:
-        return (*self.selector, *chain.from_iterable(self.terms))
+        return (*self.selector, *chain.from_iterable(self.terms)) if self.terms else self.selector
 
     def always(self, is_wanted: Callable[[Requirement], bool]) -> bool:
         """Whether every way in which a node could match includes such a requirement."""
@@ -190,7 +190,10 @@ class Demand(Struct, frozen=True):
         return bool(terms) and all(any(map(is_wanted, term)) for term in terms)
 
     def requirement_on(self, key: str) -> Requirement | None:
-        return next((r for r in self.requirements if r.key == key and r.needs_label), None)
+        for requirement in self.requirements:
+            if requirement.key == key and requirement.needs_label:
+                return requirement
+        return None
 
     def values_of(self, key: str) -> list[str]:
         """The values that the pod pins this label to; none if any other value could do."""
@@ -198,6 +201,8 @@ class Demand(Struct, frozen=True):
         def pins_in(term: Term) -> list[set[str]]:
             return [set(r.values) for r in term if r.key == key and r.operator == "In"]
 
+        if not self.requirement_on(key):
+            return []
         found: set[str] = set()
         by_selector = pins_in(self.selector)
         for term in filter(None, self.terms) if self.terms else [()]:

@@ -68,8 +68,8 @@ def check(fit: Fit) -> Iterator[Finding]:
 
 
 def _held_by_a_limit(fit: Fit) -> Finding | None:
-    shapes = 0 if fit.holding else fit.large_enough(fit.matching)
-    if not shapes:
+    shapes = 0 if fit.holding else fit.matching & fit.inventory.index.trait(Trait.OVER_LIMIT)
+    if not (shapes and (shapes := fit.large_enough(shapes))):
         return None
     pool, shapes = next(fit.inventory.index.pools_among(shapes))
     why, needed = over_limit(fit, pool, shapes)
@@ -85,6 +85,8 @@ def _held_by_a_limit(fit: Fit) -> Finding | None:
 def _above_ceilings(fit: Fit) -> list[str]:
     """Requests above `maxPerNode`, which a known node of that size would outrank."""
     inventory = fit.inventory
+    if not inventory.config.ceilings:
+        return []
     asked = fit.demand.resources | fit.needs
     unlisted = inventory.index.trait(Trait.CATALOGUE)
     return [

@@ -13,10 +13,12 @@ from webhook.model.quantity import is_extended
 from webhook.model.selectors import NODE_NAME
 from webhook.model.text import series
 from webhook.model.vendors import TPU
-from webhook.platforms import PLATFORMS
+from webhook.platforms import Platform, implementing
 from webhook.rules.phrases import KUBELET_IGNORES, and_tolerate, instruction, leads_to
 from webhook.rules.pool_words import pools_ruled_out
 from webhook.rules.rule import Finding, Rule
+
+_DOUBTING = implementing(Platform.doubt_about_selection)
 
 
 def lacking(fit: Fit) -> list[str]:
@@ -95,7 +97,7 @@ def _message(fit: Fit, change: Change) -> str:
 def _doubt(fit: Fit) -> str:
     if fit.demand.node_name and fit.matching:
         return KUBELET_IGNORES
-    return next(filter(None, (p.doubt_about_selection(fit.demand) for p in PLATFORMS)), "")
+    return next(filter(None, (p.doubt_about_selection(fit.demand) for p in _DOUBTING)), "")
 
 
 RULE = Rule("no-matching-node", "deny", check)

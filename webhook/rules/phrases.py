@@ -38,6 +38,8 @@ def count_nodes(inventory: Inventory, nodes: Nodes) -> str:
 
 
 def _counts(inventory: Inventory, nodes: Nodes) -> list[tuple[int, str]]:
+    if not nodes & inventory.pools:
+        return [(nodes.bit_count(), "node")]
     pools = sum(1 for _ in inventory.index.pools_among(nodes & inventory.known))
     # The cloud's machine types are worth a word only where nothing of the cluster's is.
     types = 0 if nodes & inventory.known else (nodes & inventory.machine_types).bit_count()

@@ -57,6 +57,8 @@ def over_limit(fit: Fit, pool: Pool, shapes: Nodes) -> tuple[str, str]:
 def pools_ruled_out(fit: Fit, but: str = "") -> str:
     """`; the pool a has at most 1 nvidia.com/gpu; the pool b ...`, or nothing."""
     index = fit.inventory.index
+    if not index.pools:
+        return ""
     pools = index.pools_among(fit.inventory.accelerated & fit.candidates)
     clauses = (
         f"; the pool {pool.name} {why}"

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from webhook.fit.fit import Fit
 from webhook.inventory.view import Inventory
 from webhook.model import vendors
-from webhook.model.nodes import CONTAINER_CAP, Trait
+from webhook.model.nodes import CONTAINER_CAP
 from webhook.model.quantity import rounded
 from webhook.platforms import gke
 from webhook.rules.phrases import the_nodes
@@ -20,10 +20,11 @@ _CAPPED = (vendors.NVIDIA_GPU, vendors.VOLCANO_VGPUS)
 
 
 def check(fit: Fit) -> Iterator[Finding]:
-    index = fit.inventory.index
-    nominal = index.trait(Trait.NOMINAL)
+    if not fit.holding:
+        return
+    index, nominal = fit.inventory.index, fit.inventory.nominal
     for name, amount in fit.needs.items():
-        if amount < 2 or not name.startswith(("nvidia.com/", *_CAPPED)) or not fit.holding:
+        if amount < 2 or not name.startswith(("nvidia.com/", *_CAPPED)):
             continue
         if not (index.sharing(name) or CONTAINER_CAP in index.sizes or fit.holding & nominal):
             continue

@@ -13,10 +13,12 @@ from webhook.model import vendors
 from webhook.model.nodes import DRA_DEVICES
 from webhook.model.spelling import by_likeness
 from webhook.model.text import series
-from webhook.platforms import PLATFORMS
+from webhook.platforms import Platform, implementing
 from webhook.rules.phrases import KUBELET_IGNORES, and_tolerate, count_nodes
 from webhook.rules.rule import Finding, Rule
 from webhook.rules.stand_ins import drawback, loss_of, may_replace, rank
+
+_DOUBTING = implementing(Platform.doubt_about_name)
 
 
 def check(fit: Fit) -> Iterator[Finding]:
@@ -110,7 +112,7 @@ def _doubt(fit: Fit, name: str, meant: str | None) -> str:
         return "it is no accelerator name that is known here, so a scheduler extender may serve it"
     if name.startswith(vendors.DEVICE_CLASS_PREFIX):
         return "that DeviceClass may be created next"
-    doubts = (p.doubt_about_name(name, bool(meant), fit.inventory) for p in PLATFORMS)
+    doubts = (p.doubt_about_name(name, bool(meant), fit.inventory) for p in _DOUBTING)
     return next(filter(None, doubts), "")
 
 

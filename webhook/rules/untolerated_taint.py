@@ -15,7 +15,7 @@ from webhook.rules.rule import Finding, Rule
 
 
 def check(fit: Fit) -> Iterator[Finding]:
-    if fit.stopped_at is not Step.TAINTS or fit.unknown:
+    if not fit.repelling or fit.stopped_at is not Step.TAINTS or fit.unknown:
         return
     nodes = fit.holding & fit.reaching
     present = [str(taint) for taint, tainted in fit.repelling if tainted & nodes]

@@ -27,10 +27,12 @@ _LINGER_SECONDS = 2
 _TICK_SECONDS = 0.25
 
 
-class _Connection(ASGIProtocol):  # type: ignore[misc]
+class _Connection(asyncio.Protocol):
+    """Wraps gunicorn's protocol, since a subclass of it never gets the parser in C."""
+
     def __init__(self, worker: "Worker", sock: socket.socket) -> None:
-        super().__init__(worker)
-        self.app = self._call
+        self._http = ASGIProtocol(worker)
+        self._http.app = self._call
         self._front = worker.front
         self._open = worker.connections
         self._open.add(self)
@@ -45,19 +47,29 @@ class _Connection(ASGIProtocol):  # type: ignore[misc]
         self._handshake = worker.loop.create_task(accepting)
         self._handshake.add_done_callback(self._shaken)
 
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._tls = transport.get_extra_info("ssl_object")
+        self._http.connection_made(transport)
+
     def data_received(self, data: bytes) -> None:
         self.active_at = time.monotonic()
         self.deadline = min(self.deadline, self.active_at + REQUEST_SECONDS)
-        super().data_received(data)
+        self._http.data_received(data)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._open.discard(self)
-        super().connection_lost(exc)
+        self._http.connection_lost(exc)
+
+    def pause_writing(self) -> None:
+        self._http.pause_writing()
+
+    def resume_writing(self) -> None:
+        self._http.resume_writing()
 
     def drop(self) -> None:
         self._open.discard(self)
-        if self.transport:
-            self.transport.abort()
+        if self._http.transport:
+            self._http.transport.abort()
         else:
             self._handshake.cancel()
 
@@ -68,7 +80,7 @@ class _Connection(ASGIProtocol):  # type: ignore[misc]
     async def _call(self, scope: Message, receive: Receive, send: Send) -> None:
         # A request that was sent ahead had its first byte during the last one.
         self.deadline = min(self.deadline, time.monotonic() + REQUEST_SECONDS)
-        await self._front(scope, receive, send, self.transport.get_extra_info("ssl_object"))
+        await self._front(scope, receive, send, self._tls)
         self.deadline = math.inf
 
 

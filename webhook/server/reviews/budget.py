@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 # One try may not be enough: Python ignores an exception that lands in a finalizer.
 _AGAIN_SECONDS = 0.05
+_SOONEST_SECONDS = 1e-6  # 0 would turn the timer off
 _raise_in = ctypes.pythonapi.PyThreadState_SetAsyncExc
 
 
@@ -33,33 +34,45 @@ def within(deadline: float, work: Callable[[], T]) -> T:
     if seconds == math.inf:
         return work()
     if _alarm.thread == threading.get_ident():
-        return _alarm.run(seconds, work)
+        return _alarm.run(deadline, work)
     return _in_any_thread(seconds, work)
 
 
 def use_alarm() -> None:
-    """Lets the main thread's deadlines cost two system calls instead of a thread. Takes SIGALRM."""
+    """Lets the main thread's deadlines use a timer instead of a thread. Takes SIGALRM."""
     signal.signal(signal.SIGALRM, _alarm.ring)
     _alarm.thread = threading.get_ident()
 
 
 class _Alarm:
+    """The timer is left to run out between reviews, as setting it takes a system call."""
+
     def __init__(self) -> None:
         self.thread: int | None = None
-        self._is_set = False
+        self._deadline = math.inf  # of the work in hand
+        self._rings_at = math.inf
 
-    def run(self, seconds: float, work: Callable[[], T]) -> T:
-        self._is_set = True
+    def run(self, deadline: float, work: Callable[[], T]) -> T:
         try:
-            signal.setitimer(signal.ITIMER_REAL, seconds, _AGAIN_SECONDS)
+            self._deadline = deadline
+            if deadline < self._rings_at:
+                self._set(deadline)
             return work()
         finally:
-            self._is_set = False
-            signal.setitimer(signal.ITIMER_REAL, 0)
+            self._deadline = math.inf
 
     def ring(self, _signal: int, frame: FrameType | None) -> None:
-        if self._is_set and not _is_importing(frame):
-            raise OutOfTime
+        now, self._rings_at = time.monotonic(), math.inf
+        if self._deadline <= now:
+            self._set(now + _AGAIN_SECONDS)
+            if not _is_importing(frame):
+                raise OutOfTime
+        elif self._deadline < math.inf:
+            self._set(self._deadline)
+
+    def _set(self, moment: float) -> None:
+        self._rings_at = moment
+        signal.setitimer(signal.ITIMER_REAL, max(moment - time.monotonic(), _SOONEST_SECONDS))
 
 
 _alarm = _Alarm()
