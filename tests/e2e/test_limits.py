@@ -5,6 +5,7 @@ import os
 import socket
 from contextlib import ExitStack, suppress
 from datetime import timedelta
+from itertools import cycle
 
 import pytest
 import urllib3
@@ -53,7 +54,8 @@ def test_a_larger_body_gets_a_413_before_any_of_it_is_sent(plane, webhook):
 def test_a_larger_body_of_unstated_length_gets_a_413_at_the_limit(webhook):
     padding = [b" " * 2**20] * (MAX_BODY_BYTES // 2**20)
     assert post(webhook, iter([*padding[1:], review(pod())])).status == 200
-    assert post(webhook, iter([*padding, review(pod())])).status == 413
+    # Each time, though the server has its answer while the client still sends.
+    assert {post(webhook, iter([*padding, review(pod())])).status for _ in range(10)} == {413}
 
 
 def test_deep_nesting_gets_a_clear_400(webhook):
@@ -182,6 +184,18 @@ def test_busy_connections_leave_a_thread_for_the_next_one(plane, threads):
     with LocalWebhook(plane, flags=[f"--threads={threads}"]) as few, ExitStack() as stack:
         callers = [stack.enter_context(Traffic(caller(), pause=0)) for _ in range(4)]
         wait_for(lambda: all(each.outcomes[200] > 20 for each in callers), "every caller's turn")
+
+
+def test_large_reviews_that_closely_follow_an_answer_are_all_answered(plane, webhook):
+    def caller():
+        http = stack.enter_context(urllib3.PoolManager(ca_certs=plane.ca_file, retries=False))
+        bodies = cycle([review(pod(gpu=5)), b" " * 2**19 + review(pod())])
+        return lambda: http.request("POST", f"{webhook.url}/validate", body=next(bodies)).status
+
+    with ExitStack() as stack:
+        callers = [stack.enter_context(Traffic(caller(), pause=0)) for _ in range(8)]
+        wait_for(lambda: all(each.outcomes.total() > 100 for each in callers), "the calls")
+    assert {outcome for each in callers for outcome in each.outcomes} == {200}
 
 
 def test_requests_sent_ahead_on_one_connection_are_all_answered(plane, webhook):

@@ -42,7 +42,7 @@ class Departures:
         except ApiError as error:
             log.warning("can't learn of nodes that were deleted before the start: %s", error)
             return error.status == 403
-        self._until = found
+        self._until = {name: until for name, until in found.items() if until > time.time()}
         return True
 
     def forget_known(self, inventory: Inventory) -> None:

@@ -41,6 +41,7 @@ _CATCH_UP_SHARE = 0.5
 _CATCH_UP_STEP_SECONDS = 0.001
 # A thread stops itself at the deadline, unless it is blocked. Then we answer without it.
 _GIVE_UP_FACTOR = 1.5
+LINGER_SECONDS = 2
 _CUT_OFF = text("the body was cut off", 400)
 
 
@@ -59,21 +60,20 @@ class Front:
         is_review = scope["method"] == "POST" and scope["path"] in ROUTES
         handler = self._handler if is_review else None
         if handler and handler.certificate.checks_clients and not tls.getpeercert(True):
-            reply = UNTRUSTED
-            await _read(scope, receive)  # Closing on unread bytes can lose the answer.
-        elif isinstance(body := await _read(scope, receive), Reply):
-            reply = body
-        elif handler:
-            reply = await self._review(handler, scope, body)
-        else:
+            await _answer_early(UNTRUSTED, receive, send)
+            return
+        body = await _read(scope, receive, send)
+        if body is None:
+            return
+        if not handler:
             await self._by_flask(scope, body, send, tls)
             return
-        headers = [
-            (b"content-type", reply.content_type),
-            (b"content-length", b"%d" % len(reply.body)),
-        ]
-        await send({"type": "http.response.start", "status": reply.status, "headers": headers})
-        await send({"type": "http.response.body", "body": reply.body})
+        # Under load, yielding has the waiting reviews judged in a row, while the processor's
+        # caches hold the judge and not the HTTP code.
+        await asyncio.sleep(0)
+        reply = await self._review(handler, scope, body)
+        await asyncio.sleep(0)
+        await _answer(reply, send)
 
     async def _review(self, handler: ReviewHandler, scope: Message, body: bytes) -> Reply:
         began, budget = time.monotonic(), budget_of(scope["query_string"])
@@ -125,19 +125,42 @@ class Front:
         await send({"type": "http.response.body", "body": response.get_data()})
 
 
-async def _read(scope: Message, receive: Receive) -> bytes | Reply:
-    """The body, or the answer to one that can't be had."""
+async def _read(scope: Message, receive: Receive, send: Send) -> bytes | None:
+    """The body. One that can't be had is answered here."""
     for name, value in scope["headers"]:
         if name == b"content-length" and int(value) > MAX_BODY_BYTES:
-            return TOO_LARGE
-    chunks, size = [], 0
-    while True:
+            await _answer_early(TOO_LARGE, receive, send)
+            return None
+    chunks, size, more = [], 0, True
+    while more and size <= MAX_BODY_BYTES:
         message = await receive()
         if message["type"] != "http.request":
-            return _CUT_OFF
+            await _answer(_CUT_OFF, send)
+            return None
         chunks.append(message["body"])
         size += len(chunks[-1])
-        if size > MAX_BODY_BYTES:
-            return TOO_LARGE
-        if not message["more_body"]:
-            return b"".join(chunks)
+        more = message["more_body"]
+    if size <= MAX_BODY_BYTES:
+        return b"".join(chunks)
+    if more:
+        await _answer_early(TOO_LARGE, receive, send)
+    else:
+        await _answer(TOO_LARGE, send, last=True)
+    return None
+
+
+async def _answer(reply: Reply, send: Send, *, last: bool = False) -> None:
+    headers = [(b"content-type", reply.content_type), (b"content-length", b"%d" % len(reply.body))]
+    if last:
+        headers.append((b"connection", b"close"))
+    await send({"type": "http.response.start", "status": reply.status, "headers": headers})
+    await send({"type": "http.response.body", "body": reply.body})
+
+
+async def _answer_early(reply: Reply, receive: Receive, send: Send) -> None:
+    """Then drops the rest of the body, since closing on unread bytes can lose the answer."""
+    await _answer(reply, send, last=True)
+    with suppress(TimeoutError):
+        async with asyncio.timeout(LINGER_SECONDS):
+            while (await receive()).get("more_body"):
+                pass

@@ -16,14 +16,13 @@ from typing import Any
 from gunicorn.asgi.protocol import ASGIProtocol
 from gunicorn.workers.gasgi import ASGIWorker
 
-from webhook.server.front import Front, Message, Receive, Send
+from webhook.server.front import LINGER_SECONDS, Front, Message, Receive, Send
 
 # From a connection's start, or a request's first byte, to the answer's last. The API server waits
 # 3 s by default.
 REQUEST_SECONDS = 10
 # One more closes the one that has been quiet for longest. Each may hold a buffer of 256 KiB.
 MOST_CONNECTIONS = 512
-_LINGER_SECONDS = 2
 _TICK_SECONDS = 0.25
 
 
@@ -36,12 +35,14 @@ class _Connection(asyncio.Protocol):
         self._front = worker.front
         self._open = worker.connections
         self._open.add(self)
+        self._answered = -1  # gunicorn's number of the last request that has its answer
+        self._early: list[bytes] = []
         self.active_at = time.monotonic()
         self.deadline = self.active_at + REQUEST_SECONDS  # or infinity, between requests
         tls = {
             "ssl": worker.app.certificate.context(),
             "ssl_handshake_timeout": REQUEST_SECONDS,
-            "ssl_shutdown_timeout": _LINGER_SECONDS,
+            "ssl_shutdown_timeout": LINGER_SECONDS,
         }
         accepting = worker.loop.connect_accepted_socket(lambda: self, sock, **tls)
         self._handshake = worker.loop.create_task(accepting)
@@ -54,7 +55,22 @@ class _Connection(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         self.active_at = time.monotonic()
         self.deadline = min(self.deadline, self.active_at + REQUEST_SECONDS)
-        self._http.data_received(data)
+        self._early.append(data)
+        if len(self._early) == 1:
+            self._feed()
+
+    def _feed(self) -> None:
+        """Waits for the parser's reset, a turn of the loop after an answer.
+
+        Until then it takes what arrives for pipelined, and closes the connection if that is large.
+        """
+        if self._http.transport.is_closing():
+            self._early.clear()
+        elif self._http.req_count == self._answered:
+            asyncio.get_running_loop().call_soon(self._feed)
+        else:
+            data, self._early = b"".join(self._early), []
+            self._http.data_received(data)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._open.discard(self)
@@ -80,8 +96,9 @@ class _Connection(asyncio.Protocol):
     async def _call(self, scope: Message, receive: Receive, send: Send) -> None:
         # A request that was sent ahead had its first byte during the last one.
         self.deadline = min(self.deadline, time.monotonic() + REQUEST_SECONDS)
+        number = self._http.req_count
         await self._front(scope, receive, send, self._tls)
-        self.deadline = math.inf
+        self.deadline, self._answered = math.inf, number
 
 
 class Worker(ASGIWorker):  # type: ignore[misc]
