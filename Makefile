@@ -8,7 +8,7 @@ demo: .venv/.demo
 
 test: lint
 	$(BIN)/python -m compileall -q webhook
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -20,7 +20,7 @@ unit: .venv/.dev
 	$(BIN)/pytest --ignore tests/e2e
 
 e2e: .venv/.dev
-	$(BIN)/pytest -n 2 --dist loadfile tests/e2e
+	$(BIN)/pytest -n 3 --dist loadfile tests/e2e
 
 oracle: .venv/.dev
 	ORACLE_PODS=5000 $(BIN)/pytest -s tests/e2e/test_oracle.py tests/e2e/test_scan.py

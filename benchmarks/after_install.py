@@ -16,7 +16,6 @@ from webhook.sandbox.control_plane import ControlPlane
 from webhook.sandbox.process import Process, free_port, wait_for
 
 ROUNDS = 20
-SETTLED = 5  # The allocator's heap grows for the first few rounds.
 
 
 def _cost(*arguments: object) -> tuple[float, float, float]:
@@ -64,13 +63,13 @@ def exporter(plane: ControlPlane) -> None:
             resting.append(pss(process.popen.pid))
     finally:
         process.kill()
-    first, settled, last = peaks[0], peaks[SETTLED - 1], peaks[-1]
+    first, middle, last = peaks[0], peaks[ROUNDS // 2 - 1], peaks[-1]
     figures = (
-        f"peak {first:.0f}, {settled:.0f} and {last:.0f} MiB after rounds 1, {SETTLED} and"
-        f" {ROUNDS}; {resting[-1]:.0f} MiB at rest"
+        f"{first:.0f}, {middle:.0f} and {last:.0f} MiB after rounds 1, {ROUNDS // 2} and {ROUNDS};"
+        f" {resting[-1]:.0f} MiB at rest"
     )
-    measure = f"The exporter's memory, from round {SETTLED} to {ROUNDS} (1.05x)"
-    row(measure, figures, f"{last / settled:.2f}x", last <= 1.05 * settled)
+    measure = f"The exporter's peak memory over {ROUNDS} rounds (flat: 1.05x)"
+    row(measure, figures, f"{last / first:.2f}x", last <= 1.05 * first)
 
 
 def distinct_pods(folder: Path, nodes: int) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -18,7 +17,6 @@ from webhook.judge.decision import Context, Decision
 from webhook.judge.judge import decide
 from webhook.model.workload import Owner, Quota, Subject, Workload
 
-_MOST_REMEMBERED = 4096
 _WORST_FIRST = ("deny", "warn", "allow")
 
 
@@ -44,23 +42,6 @@ class Scan(Struct, frozen=True):
     listed: int  # objects, whether or not they want accelerators
 
 
-class _Judge:
-    """Most pods are copies of one that had no finding, and need not be judged again."""
-
-    def __init__(self, inventory: Inventory, context: Context) -> None:
-        self._inventory, self._context = inventory, context
-        self._silent: dict[bytes, Decision] = {}
-
-    def decide(self, judged: Workload | Quota) -> Decision:
-        if isinstance(judged, Quota) or not judged.is_pod:
-            return decide(judged, self._inventory, self._context)
-        key = msgspec.json.encode((replace(judged.subject, name=""), judged.pod_sets))
-        decision = self._silent.get(key) or decide(judged, self._inventory, self._context)
-        if not decision.findings and len(self._silent) < _MOST_REMEMBERED:
-            self._silent[key] = decision
-        return decision
-
-
 def scan(
     access: Access,
     config: Config,
@@ -77,12 +58,10 @@ def scan(
     removal = without(inventory, selectors) if selectors else None
     workloads = Workloads(access, config, namespace)
     context = Context(admitted=True, mode=mode)
-    before = _Judge(inventory, context)
-    after = _Judge(removal.inventory, context) if removal else before
     found: dict[Key, Scanned] = {}
     for each in workloads.candidates():
         subject = _ownerless(each.subject) if removal else each.subject
-        decision = after.decide(subject)
+        decision = decide(subject, removal.inventory if removal else inventory, context)
         if not (each.shows_accelerators or decision.findings):
             continue
         top = workloads.top_of(each.key)
@@ -90,7 +69,7 @@ def scan(
         scanned = Scanned(
             replace(decision, subject=named),
             None if top == each.key else each.key[1],
-            replace(before.decide(subject), subject=named) if removal else None,
+            replace(decide(subject, inventory, context), subject=named) if removal else None,
         )
         found[top] = min(found[top], scanned, key=_rank) if top in found else scanned
     ranked = sorted(found.values(), key=_rank)
