@@ -171,6 +171,18 @@ def test_a_running_pod_is_not_tied_to_the_node_that_it_happens_to_be_on():
     assert verdicts(*scene, without=["kubernetes.io/hostname=gpu-0"]) == ["allow Pod/holder"]
 
 
+def test_without_the_last_accelerator_node_the_fix_is_to_keep_one():
+    scene = [node(gpu=1), node("cpu"), job(1)]
+    (lost,) = scanned(*scene, without=["kubernetes.io/hostname=gpu-0"]).workloads
+    assert [(f.verdict, f.message, f.fix) for f in lost.decision.findings] == [
+        (
+            "deny",
+            "no accelerator node would be left",
+            "keep one of those nodes, or add others first",
+        )
+    ]
+
+
 def test_selectors_add_up():
     scene = [university(), job(8)]
     both = [f"accelerator in ({OLD},nvidia-gtx-2080ti)", "accelerator=nvidia-a16"]

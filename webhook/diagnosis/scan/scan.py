@@ -13,9 +13,10 @@ from webhook.diagnosis.scan.workloads import Malformed, Workloads
 from webhook.diagnosis.survey import unsparing
 from webhook.inventory.loading import load_inventory
 from webhook.inventory.view import Inventory
-from webhook.judge.decision import Context, Decision
+from webhook.judge.decision import Context, Decision, Judged
 from webhook.judge.judge import decide
 from webhook.model.workload import Owner, Quota, Subject, Workload
+from webhook.rules import RULES
 
 _WORST_FIRST = ("deny", "warn", "allow")
 
@@ -65,6 +66,8 @@ def scan(
         if not (each.shows_accelerators or decision.findings):
             continue
         top = workloads.top_of(each.key)
+        if removal and inventory.has_accelerators:
+            decision = replace(decision, findings=tuple(map(_as_a_loss, decision.findings)))
         named = Subject(top[1].kind, top[0], top[1].name)
         scanned = Scanned(
             replace(decision, subject=named),
@@ -83,6 +86,14 @@ def _ownerless(judged: Workload | Quota) -> Workload | Quota:
     if isinstance(judged, Quota) or judged.is_node_agent:
         return judged
     return replace(judged, subject=replace(judged.subject, owner=None))
+
+
+def _as_a_loss(finding: Judged) -> Judged:
+    """The cluster still has its accelerators, so waiting for them or a report is no advice."""
+    if not RULES[finding.rule].is_about_empty_cluster:
+        return finding
+    message = "no accelerator node would be left"
+    return replace(finding, message=message, fix="keep one of those nodes, or add others first")
 
 
 def _faults(decision: Decision) -> set[tuple[str, str, str]]:
