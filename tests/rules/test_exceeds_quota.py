@@ -43,9 +43,21 @@ def test_the_refusal_names_the_quota_and_a_size_that_works():
     )
 
 
+def test_of_quotas_alike_the_tightest_is_named():
+    quotas = [quota({KEY: most}, name) for name, most in (("a", 3), ("b", 2), ("c", 3))]
+    message, _ = said(cluster(node(gpu=8), quotas).judge(deployment(4)))
+    assert message.endswith("the ResourceQuota b allows 2 in all")
+
+
 @cases(
     "objects, workload, expected",
     {
+        "beside a tighter one with an owner": (
+            [quota(THREE), quota({KEY: 2}, "tenant", owner="example.com/v1/Tenant")],
+            job(4),
+            DENY + WARN,
+        ),
+        "beside a quota of 0": ([quota(THREE), quota({KEY: 0}, "unset")], job(4), DENY + WARN),
         "replicas that only together exceed it": ([quota(THREE)], deployment(2, replicas=2), []),
         "another namespace's": ([quota(THREE, namespace="other")], job(4), []),
         "a key that Kubernetes ignores": ([quota({f"limits.{GPU}": 1})], job(4), []),

@@ -1,6 +1,6 @@
 """The defaults that a namespace's LimitRanges give a pod, and the quotas that will count it."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 from msgspec.structs import replace
 
@@ -78,20 +78,36 @@ def _with_defaults(
 
 def with_quotas(workload: Workload, demand: Demand, inventory: Inventory) -> Demand:
     state = inventory.state
-    quotas = state.current_in(sources.RESOURCE_QUOTAS, workload.subject.namespace)
-    if not quotas:
+    namespace = workload.subject.namespace
+    every = state.current_in(sources.RESOURCE_QUOTAS, namespace)
+    if not every:
         return demand
+    quotas: list[ResourceQuota] | None = state.answers.get((_binding, namespace))
+    if quotas is None:
+        quotas = state.answers.keep((_binding, namespace), _binding(every.values()))
     knows_defaults = not (state.unknown(sources.LIMIT_RANGES) or _is_partial(workload, demand))
     # A pipeline's controller turns its timeouts, or its default one, into the pods' deadline.
     may_get_a_deadline = workload.sequential and _is_partial(workload, demand)
     counting = [
         (quota, _doubt_about_scopes(quota, demand))
-        for _, quota in sorted(quotas.items())
+        for quota in quotas
         if all(_is_within(scope, demand, inventory) for scope in quota.scopes)
         if not (may_get_a_deadline and any(s.key == "NotTerminating" for s in quota.scopes))
     ]
     bounds: tuple[Bounds, ...] = demand.policy.bounds if demand.policy else ()
     return replace(demand, policy=Policy(tuple(counting), bounds, knows_defaults))
+
+
+def _binding(quotas: Iterable[ResourceQuota]) -> list[ResourceQuota]:
+    """Of quotas that differ only in their amounts, those that are the tightest for some key."""
+    tightest: dict[Hashable, ResourceQuota] = {}
+    for quota in sorted(quotas, key=lambda each: each.name):
+        alike = quota.scopes, quota.manager, quota.releases, frozenset(quota.hard)
+        for key, amount in quota.hard.items():
+            place = alike, key, amount == 0  # A quota of 0 only warns, so it replaces no other.
+            if place not in tightest or amount < tightest[place].hard[key]:
+                tightest[place] = quota
+    return [quota for _, quota in sorted({each.name: each for each in tightest.values()}.items())]
 
 
 def _is_within(scope: Requirement, demand: Demand, inventory: Inventory) -> bool:
