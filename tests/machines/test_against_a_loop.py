@@ -129,7 +129,7 @@ def without(monkeypatch):
     def take_out(cloud, model):
         families = {r.family for r in whole if (r.cloud, r.model_label) == (cloud, model)}
         left = [r for r in whole if r.cloud != cloud or r.family not in families]
-        monkeypatch.setattr(catalogue, "read_table", lambda: left)
+        monkeypatch.setattr(catalogue, "read_table", lambda *_: left)
         forget()
 
     yield take_out

@@ -148,6 +148,9 @@ class Builder:
             self._index_pools(state)
             self._changed_nodes, self._pools_changed = {}, False
             self._built = Inventory(self._config, self._index, state, self._roaming)
+            if clouds := self._changed_clouds(self._built):
+                self._put(clouds)
+                self._built = Inventory(self._config, self._index, state, self._roaming)
         return self._built
 
     def _state(self) -> ClusterState:
@@ -229,17 +232,23 @@ class Builder:
         return replace(node, traits=traits, unsized=unsized, unlabelled=unlabelled)
 
     def _index_pools(self, state: ClusterState) -> None:
-        """Puts in the pools that have changed, and the machine types of each cloud that shows."""
-        clouds = [p for p in _CLOUDS if self._index.trait(p.trait) & ~self._index.trait(Trait.POOL)]
-        pools: dict[Hashable, Pool | None] = {}
-        if self._config.inventory != "complete" and clouds != self._clouds:
-            pools |= dict.fromkeys(self._clouds)
-            pools |= {cloud: cloud.machine_types(self._config) for cloud in clouds}
-            self._clouds = clouds
         if self._pools_changed:
             before, self._pools = self._pools, _by_key(all_pools(state, self._config))
-            pools |= dict.fromkeys(before.keys() - self._pools.keys())
+            pools: dict[Hashable, Pool | None] = dict.fromkeys(before.keys() - self._pools.keys())
             pools |= {key: pool for key, pool in self._pools.items() if before.get(key) != pool}
+            self._put(pools)
+
+    def _changed_clouds(self, inventory: Inventory) -> dict[Hashable, Pool | None]:
+        """The machine types of each cloud that shows. They count only if nodes may appear."""
+        clouds = [p for p in _CLOUDS if self._index.trait(p.trait) & ~self._index.trait(Trait.POOL)]
+        if clouds and not inventory.is_open:
+            clouds = []
+        if clouds == self._clouds:
+            return {}
+        gone, self._clouds = self._clouds, clouds
+        return {**dict.fromkeys(gone), **{p: p.machine_types(self._config) for p in clouds}}
+
+    def _put(self, pools: dict[Hashable, Pool | None]) -> None:
         if pools:
             changes = {key: pool and configured(pool, self._config) for key, pool in pools.items()}
             self._index = self._index.with_changes({}, changes)

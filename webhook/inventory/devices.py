@@ -9,7 +9,6 @@ from msgspec import Struct
 from webhook.config import Config
 from webhook.decode.sources import DEVICE_CLASSES, SLICES
 from webhook.inventory.bitsets import Nodes
-from webhook.inventory.dra.allocator import Verdict, allocator_for
 from webhook.inventory.dra.ask import Ask, Test, Want, ask_of, want_of_class
 from webhook.inventory.dra.layouts import Grouping, Layout, Lens
 from webhook.inventory.dra.supply import by_pool as by_pool
@@ -141,6 +140,9 @@ class Devices:
         return self.once(lens, lambda: self._layouts(lens))
 
     def layouts_for(self, ask: Ask) -> list[tuple[Layout, Nodes]]:
+        # Imported late, here and below: a cluster without DRA never needs it.
+        from webhook.inventory.dra.allocator import allocator_for
+
         allocator = allocator_for(ask)
         exact = self.layouts(allocator.lens)
         if len(exact) <= _FEW_LAYOUTS:
@@ -200,6 +202,8 @@ class Devices:
         return groups
 
     def _reach(self, ask: Ask) -> Reach:
+        from webhook.inventory.dra.allocator import Verdict, allocator_for
+
         allocator = allocator_for(ask)
         by_verdict = dict.fromkeys(Verdict, 0)
         failing, cost, left = [], 0, self._index.every

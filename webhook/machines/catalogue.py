@@ -32,10 +32,11 @@ class Machine(Struct, frozen=True):
         return row.count == 0 or (row.cloud == "azure" and is_part)
 
 
-def read_table(path: str | os.PathLike[str] = TABLE) -> list[MachineType]:
+def read_table(path: str | os.PathLike[str] = TABLE, cloud: str = "") -> list[MachineType]:
     names = {field.name: field.encode_name for field in msgspec.structs.fields(MachineType)}
     with open(path, encoding="utf-8-sig", newline="") as file:
-        rows = [{names[k]: v for k, v in row.items() if v} for row in csv.DictReader(file)]
+        wanted = (row for row in csv.DictReader(file) if cloud in ("", row["cloud"]))
+        rows = [{names[k]: v for k, v in row.items() if v} for row in wanted]
     return msgspec.convert(rows, list[MachineType], strict=False)
 
 
@@ -43,7 +44,7 @@ def read_table(path: str | os.PathLike[str] = TABLE) -> list[MachineType]:
 def machines_of(cloud: str, added: tuple[MachineType, ...] = ()) -> tuple[Machine, ...]:
     """The operator's rows replace the built-in ones of the same type and model."""
     replaced = {(row.type, row.model_label) for row in added}
-    kept = [row for row in read_table() if (row.type, row.model_label) not in replaced]
+    kept = [row for row in read_table(TABLE, cloud) if (row.type, row.model_label) not in replaced]
     return _grouped(row for row in (*kept, *added) if row.cloud == cloud)
 
 

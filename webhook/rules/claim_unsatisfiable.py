@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from webhook.fit.fit import Fit
-from webhook.model.cel.evaluation import is_available
 from webhook.model.demand import ClaimRef
 from webhook.model.devices import MOST_DEVICES as MOST_DEVICES
 from webhook.model.lookup import Absent, Unknown
@@ -81,4 +80,6 @@ RULE = Rule(
 
 
 def _without_library() -> str:
+    from webhook.model.cel.evaluation import is_available
+
     return "" if is_available() else "cel-expr-python is not installed, so every selector matches"

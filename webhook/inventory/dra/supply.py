@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from webhook.inventory.dra.ask import Ask, Want, want_of_class
 from webhook.inventory.dra.layouts import Layout, Lens
-from webhook.inventory.dra.matching import DeviceSet, Matcher
 from webhook.inventory.index import class_of
 from webhook.model import drivers
 from webhook.model.devices import DeviceTable, Extent, Facts, Key, joined
@@ -17,6 +17,9 @@ from webhook.model.quantity import is_extended
 from webhook.model.records import DeviceClass, Slice
 from webhook.model.selectors import Term, integer
 from webhook.model.vendors import NVIDIA, VENDORS, vendor_of
+
+if TYPE_CHECKING:
+    from webhook.inventory.dra.matching import DeviceSet
 
 _ANY_NUMBER = 2**31
 _MOST_LOST_CARDS = 64
@@ -73,7 +76,7 @@ def with_devices(
     return node
 
 
-def selected(want: Want, table: DeviceTable) -> DeviceSet:
+def selected(want: Want, table: DeviceTable) -> "DeviceSet":
     lens = _lens(want)
     return _selected(want, lens.keys, lens.layout(table))
 
@@ -84,7 +87,10 @@ def _lens(want: Want) -> Lens:
 
 
 @lru_cache(maxsize=256)
-def _selected(want: Want, keys: tuple[Key, ...], layout: Layout) -> DeviceSet:
+def _selected(want: Want, keys: tuple[Key, ...], layout: Layout) -> "DeviceSet":
+    # Imported late: a cluster without DRA never needs it.
+    from webhook.inventory.dra.matching import Matcher
+
     return Matcher(layout, keys).match(want).possible
 
 
