@@ -38,11 +38,16 @@ def at_least(planes: Planes, amount: int) -> Nodes:
     """The nodes whose number is at least this positive amount."""
     if amount.bit_length() > len(planes):
         return 0
-    lowest = (amount & -amount).bit_length() - 1
-    nodes = planes[lowest]
-    for bit in range(lowest + 1, len(planes)):
-        nodes = nodes & planes[bit] if amount >> bit & 1 else nodes | planes[bit]
-    return nodes
+    # From the highest bit down, until no node ties with the amount: seldom more than a few bits.
+    above, tied, bit = 0, EVERY, len(planes)
+    while amount and tied:
+        bit -= 1
+        higher = tied & planes[bit]
+        if amount >> bit:
+            tied, amount = higher, amount ^ 1 << bit
+        elif higher:
+            above, tied = above | higher, tied ^ higher
+    return above | tied
 
 
 def largest(planes: Planes, among: Nodes) -> int:

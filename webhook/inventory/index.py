@@ -184,7 +184,12 @@ class Index:
         return among
 
     def advertising(self, resource: str, amount: int) -> Nodes:
-        return bitsets.at_least(self.advertised.get(resource, ()), amount)
+        question = "advertised", resource, amount
+        nodes = self._answers.get(question)
+        if nodes is None:
+            planes = self.advertised.get(resource, ())
+            nodes = self._answers.keep(question, bitsets.at_least(planes, amount))
+        return nodes
 
     def largest(self, resource: str, among: Nodes) -> int:
         """The largest known size."""

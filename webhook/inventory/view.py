@@ -54,6 +54,7 @@ class Inventory:
         self.accelerated = index.trait(Trait.ACCELERATOR) & self.known
         self._unreached: dict[str, Nodes] = {}  # a cache
         self._served: Memo[str, bool] = Memo()
+        self.awaiting: Memo[str, Nodes] = Memo()  # by label, as `resolve` works it out
 
     @property
     def loaded(self) -> bool:

@@ -11,23 +11,22 @@ from webhook.model.demand import Demand
 from webhook.model.labels import is_well_known_label
 from webhook.model.selectors import Requirement, Term
 from webhook.model.spelling import edits, is_slip
-from webhook.model.vendors import NFD, VENDORS, Vendor
+from webhook.model.vendors import NFD, VENDORS
 from webhook.model.workload import Owner, Workload
 
 _STATES = (
     "ready|success|succeeded|done|completed?|loaded|installed|available|healthy|passed|validated"
     "|cached|downloaded|configured|initialized|schedulable"
 )
+_LONGEST_KEY = 317  # that Kubernetes accepts
 _STATE = re.compile(rf"(.*[-_./])?({_STATES})", re.IGNORECASE)
 
 
 def with_awaited_labels(workload: Workload, demand: Demand, inventory: Inventory) -> Demand:
-    owner = workload.subject.owner
-    awaited = {
-        requirement: replace(requirement, awaited_on=nodes)
-        for requirement in demand.requirements
-        if (nodes := _awaited_on(requirement, owner, inventory))
-    }
+    owner, awaited = workload.subject.owner, {}
+    for requirement in demand.requirements:
+        if nodes := _awaited_on(requirement, owner, inventory):
+            awaited[requirement] = replace(requirement, awaited_on=nodes)
     if not awaited:
         return demand
 
@@ -40,9 +39,22 @@ def with_awaited_labels(workload: Workload, demand: Demand, inventory: Inventory
 def _awaited_on(requirement: Requirement, owner: Owner | None, inventory: Inventory) -> Nodes:
     if not requirement.needs_label:
         return 0
-    key, index = requirement.key, inventory.index
-    vendor = _labeller_of(key)
-    if _is_a_state(requirement) or _is_the_owners(key, owner):
+    key = requirement.key
+    nodes = inventory.awaiting.get(key)
+    if nodes is None:
+        nodes = _awaiting(key, inventory)
+        if len(key) <= _LONGEST_KEY:
+            inventory.awaiting.keep(key, nodes)
+    if any(map(_ends_in_a_state, requirement.values)) or (owner and _is_the_owners(key, owner)):
+        nodes = inventory.live
+    return 0 if not nodes or _is_mistyped(requirement, inventory) else nodes
+
+
+def _awaiting(key: str, inventory: Inventory) -> Nodes:
+    """The nodes that may yet get this label, whatever its value."""
+    index = inventory.index
+    vendor = next((v for v in VENDORS if v.label_prefix and key.startswith(v.label_prefix)), None)
+    if _ends_in_a_state(key):
         nodes = inventory.live
     elif vendor:
         # The labeller runs here if some node has its label for the model.
@@ -52,28 +64,18 @@ def _awaited_on(requirement: Requirement, owner: Owner | None, inventory: Invent
         nodes = inventory.undiscovered if key in index.columns else 0
     else:
         nodes = inventory.live if _is_a_new_relative(key, inventory) else 0
-    nodes |= index.column(key).in_transition & inventory.live
-    return 0 if not nodes or _is_mistyped(requirement, inventory) else nodes
-
-
-@lru_cache(maxsize=512)
-def _labeller_of(key: str) -> Vendor | None:
-    return next((v for v in VENDORS if v.label_prefix and key.startswith(v.label_prefix)), None)
-
-
-def _is_a_state(requirement: Requirement) -> bool:
-    """Such as `<model>=Ready` or `<module>.ready`."""
-    return _ends_in_a_state(requirement.key) or any(map(_ends_in_a_state, requirement.values))
+    return nodes | index.column(key).in_transition & inventory.live
 
 
 @lru_cache(maxsize=512)
 def _ends_in_a_state(text: str) -> bool:
+    """Such as the value in `<model>=Ready`, or the key `<module>.ready`."""
     return bool(_STATE.fullmatch(text))
 
 
-def _is_the_owners(key: str, owner: Owner | None) -> bool:
+def _is_the_owners(key: str, owner: Owner) -> bool:
     """The operator that made the object labels nodes under its own domain."""
-    if owner is None or "." not in owner.group:
+    if "." not in owner.group:
         return False
     return f".{key.partition('/')[0]}".endswith(f".{owner.group}")
 

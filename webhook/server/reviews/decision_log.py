@@ -1,6 +1,7 @@
 """One JSON line for each decision. It never holds env, args or the object."""
 
 from datetime import UTC, datetime
+from typing import Any
 
 import msgspec
 
@@ -11,7 +12,7 @@ from webhook.model.text import printable
 from webhook.server.reviews.review import Request
 
 _NAME_LENGTH = 320
-_ONLY_IF_SET = ("skipped", "error", "fixes", "topOwner")
+_LEFT_OUT: Any = msgspec.UNSET
 
 
 def log_line(
@@ -27,30 +28,26 @@ def log_line(
         LoggedFinding(f.rule, f.verdict, f.message, f.fix, f.field, f.doubt)
         for f in decision.findings
     ]
-    line = msgspec.to_builtins(
-        Logged(
-            time=datetime.now(UTC),
-            uid=printable(request.uid),
-            user=printable(request.user_info.username, _NAME_LENGTH),
-            operation=printable(request.operation, _NAME_LENGTH),
-            kind=printable(subject.kind, _NAME_LENGTH),
-            namespace=printable(subject.namespace, _NAME_LENGTH),
-            name=printable(subject.name, _NAME_LENGTH),
-            owner=printable(str(subject.owner), _NAME_LENGTH) if subject.owner else None,
-            dry_run=bool(request.dry_run),
-            mode=decision.mode,
-            verdict=decision.verdict,
-            allowed=decision.allowed,
-            findings=tuple(findings),
-            inventory_age_seconds=round(age, 1),
-            duration_ms=round(seconds * 1000, 3),
-            skipped=printable(decision.skipped),
-            fixes=fixes,
-            error=printable(error),
-            top_owner=printable(str(top_owner(subject) or ""), _NAME_LENGTH),
-        )
+    owner, further = subject.owner, top_owner(subject)
+    line = Logged(
+        time=datetime.now(UTC),
+        uid=printable(request.uid),
+        user=printable(request.user_info.username, _NAME_LENGTH),
+        operation=printable(request.operation, _NAME_LENGTH),
+        kind=printable(subject.kind, _NAME_LENGTH),
+        namespace=printable(subject.namespace, _NAME_LENGTH),
+        name=printable(subject.name, _NAME_LENGTH),
+        owner=printable(str(owner), _NAME_LENGTH) if owner else None,
+        dry_run=bool(request.dry_run),
+        mode=decision.mode,
+        verdict=decision.verdict,
+        allowed=decision.allowed,
+        findings=tuple(findings),
+        inventory_age_seconds=round(age * 10) / 10,
+        duration_ms=round(seconds * 10**6) / 1000,
+        skipped=printable(decision.skipped) if decision.skipped else _LEFT_OUT,
+        fixes=fixes or _LEFT_OUT,
+        error=printable(error) if error else _LEFT_OUT,
+        top_owner=printable(str(further), _NAME_LENGTH) if further else _LEFT_OUT,
     )
-    for key in _ONLY_IF_SET:
-        if not line[key]:
-            del line[key]
     return msgspec.json.encode(line)
