@@ -61,10 +61,10 @@ def drawback(fit: Fit, nodes: Nodes) -> str:
     index = fit.inventory.index
     if not nodes & ~shares_instead(fit):
         return "shares of a card, not whole ones"
+    if nodes & ~index.at_least(DEVICE_MEMORY, 1):
+        return ""
     wanted, most = wanted_card(fit).memory, index.largest(DEVICE_MEMORY, nodes)
-    if 0 < most < wanted and not nodes & ~index.at_least(DEVICE_MEMORY, 1):
-        return f"{most} GB a device, not {wanted}"
-    return ""
+    return f"{most} GB a device, not {wanted}" if 0 < most < wanted else ""
 
 
 def reserved(fit: Fit) -> Nodes:

@@ -22,7 +22,7 @@ _SWITCH = {
 def in_scope(demand: Demand, config: Config) -> bool:
     # Keeping away from accelerator nodes (NotIn, DoesNotExist) is not selecting them.
     return bool(
-        any(is_extended(name) for name in demand.resources)
+        any(map(is_extended, demand.resources))
         or demand.claims
         or any(r.needs_label and config.is_accelerator_label(r.key) for r in demand.requirements)
     )

@@ -55,13 +55,12 @@ def at_once(
     running: dict[str, int] = {}
     peak: dict[str, int] = {}
     for container in containers:
-        if container.role is Role.POD:
-            continue
         # A sidecar keeps running, beside later init containers too; the others take turns.
-        for name, amount in amounts_of(container).items():
-            if container.role is Role.INIT:
+        if container.role is Role.INIT:
+            for name, amount in amounts_of(container).items():
                 peak[name] = max(peak.get(name, 0), running.get(name, 0) + amount)
-            else:
+        elif container.role is not Role.POD:
+            for name, amount in amounts_of(container).items():
                 running[name] = running.get(name, 0) + amount
     for name, amount in peak.items():
         running[name] = max(running.get(name, 0), amount)
@@ -74,7 +73,7 @@ def requests_of(container: Container) -> dict[str, int]:
 
 def in_whole_units(thousandths: Mapping[str, int]) -> dict[str, int]:
     """Rounded as the scheduler compares them, devices first, and without zeros."""
-    names = sorted(thousandths, key=lambda name: (not is_extended(name), name))
+    names = sorted(sorted(thousandths), key=is_extended, reverse=True)
     return {name: rounded(name, thousandths[name]) for name in names if thousandths[name] > 0}
 
 
