@@ -165,7 +165,8 @@ def _without_dra(folder: Path) -> None:
         "page = os.sysconf('SC_PAGE_SIZE')\n"
         "def pages(): return int(open('/proc/self/statm').read().split()[1])\n"
         "def spent(): return time.process_time() * 1000, pages() * page / 2**20\n"
-        "before = spent(); sys.modules['webhook.model.cel.evaluation'].is_available()\n"
+        "before = spent()\n"
+        "from webhook.model.cel.evaluation import is_available; is_available()\n"
         "print(int(loaded), *(b - a for a, b in zip(before, spent())))"
     )
     loaded, millis, mib = map(
