@@ -1,18 +1,19 @@
 """gunicorn's settings, around an application that reports on its own process."""
 
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import timedelta
 
+import pytest
 import urllib3
 
-from webhook.sandbox.process import Process, free_port
+from webhook.sandbox.process import Process, free_port, wait_for
 from webhook.server.certificates import pki
 
 SERVER = """
-import gc, sys
+import gc, sys, weakref
 from pathlib import Path
-from flask import Flask
+from flask import Flask, request
 from webhook.server.listener import listen
 from webhook.server.runner import Runner
 from webhook.server.certificates.tls import ServingCertificate
@@ -22,6 +23,20 @@ def start():
     visited = {id(each) for each in gc.get_objects()}
     seen = {"the master's": id(Flask) in visited, "its own": id(app) in visited}
     app.get("/")(lambda: seen | {"batch": gc.get_threshold()[0]})
+    watched = weakref.WeakSet()
+
+    @app.get("/held")
+    def held():
+        return {"held": len(watched)}
+
+    @app.get("/age")
+    def age():
+        def cycle():
+            return cycle
+        watched.update((cycle, request.environ["gunicorn.socket"]))
+        gc.collect()  # Both are now in the oldest generation.
+        return held()
+
     return app
 
 gc.set_threshold(50_000)
@@ -29,21 +44,35 @@ Runner(start, list, listen(sys.argv[1]), ServingCertificate(*map(Path, sys.argv[
 """
 
 
-def test_the_worker_collects_in_small_batches_and_leaves_the_masters_pages_alone(tmp_path):
+@pytest.fixture(scope="module")
+def ask(tmp_path_factory):
+    """Each call is a new connection, which is closed after the answer."""
+    folder = tmp_path_factory.mktemp("runner")
     day, address = timedelta(days=1), f"127.0.0.1:{free_port()}"
-    ca, pair = pki.make_ca(day), (tmp_path / "tls.crt", tmp_path / "tls.key")
+    ca, pair = pki.make_ca(day), (folder / "tls.crt", folder / "tls.key")
     pki.issue(ca, ["127.0.0.1"], day).write(*pair)
-    answers = []
 
-    def ask():
+    def get(route):
+        http = urllib3.PoolManager(ca_cert_data=ca.certificate.decode(), retries=False)
+        with closing(http.connection_from_url(f"https://{address}")) as pool:
+            return pool.request("GET", route).json()
+
+    def is_up():
         with suppress(urllib3.exceptions.HTTPError):
-            answers.append(http.request("GET", f"https://{address}/").json())
-        return answers
+            return get("/")
 
-    server = Process([sys.executable, "-c", SERVER, address, *pair], tmp_path / "server.log")
+    server = Process([sys.executable, "-c", SERVER, address, *pair], folder / "server.log")
     try:
-        with urllib3.PoolManager(ca_cert_data=ca.certificate.decode(), retries=False) as http:
-            server.wait_until(ask, "the server")
+        server.wait_until(is_up, "the server")
+        yield get
     finally:
         server.kill()
-    assert answers == [{"the master's": False, "its own": True, "batch": 700}]
+
+
+def test_the_worker_collects_in_small_batches_and_leaves_the_masters_pages_alone(ask):
+    assert ask("/") == {"the master's": False, "its own": True, "batch": 700}
+
+
+def test_closed_connections_and_other_old_cycles_are_freed_though_few_objects_are_made(ask):
+    assert ask("/age") == {"held": 2}
+    wait_for(lambda: ask("/held") == {"held": 0}, "a full collection", 30, every=0.5)

@@ -1,6 +1,5 @@
 """Runs the application under gunicorn, over TLS."""
 
-import gc
 import socket
 import sys
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication
 
 from webhook.server.certificates.tls import ServingCertificate
+from webhook.server.collector import prepare_to_fork
 from webhook.server.front import Front
 from webhook.server.reviews import budget
 from webhook.server.worker import Worker
@@ -46,8 +46,10 @@ class Runner(BaseApplication):  # type: ignore[misc]
             "workers": 1,
             "worker_class": Worker,
             "keepalive": _KEEP_ALIVE_SECONDS,
+            # A closed connection would keep its buffers that long, uncounted by the worker's limit.
+            "asgi_disconnect_grace_period": 0,
             "graceful_timeout": drain_seconds + _GRACE_SECONDS,
-            "pre_fork": lambda _arbiter, _worker: _tune_the_collector(),
+            "pre_fork": lambda _arbiter, _worker: prepare_to_fork(),
             "worker_exit": lambda _arbiter, _worker: stop(),
             "control_socket_disable": True,
             "forwarded_allow_ips": "",
@@ -68,12 +70,3 @@ class Runner(BaseApplication):  # type: ignore[misc]
         budget.use_alarm()
         sys.setswitchinterval(_SWITCH_SECONDS)
         return Front(app, self._threads)
-
-
-def _tune_the_collector() -> None:
-    # It writes to every object that it visits, so the worker's first deep collection would copy
-    # the 15 MiB of modules that it shares with the master.
-    gc.freeze()
-    # Each request leaves a small cycle behind. Collected in the large batches that
-    # suit the other commands, those would stop every request for 50 ms.
-    gc.set_threshold(700, 10, 100)

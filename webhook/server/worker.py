@@ -16,6 +16,7 @@ from typing import Any
 from gunicorn.asgi.protocol import ASGIProtocol
 from gunicorn.workers.gasgi import ASGIWorker
 
+from webhook.server.collector import Collector
 from webhook.server.front import LINGER_SECONDS, Front, Message, Receive, Send
 
 # From a connection's start, or a request's first byte, to the answer's last. The API server waits
@@ -105,6 +106,7 @@ class Worker(ASGIWorker):  # type: ignore[misc]
     def run(self) -> None:
         self.front: Front = self.app.front(self.asgi)
         self.connections: set[_Connection] = set()
+        self._collector = Collector()
         self.loop.run_until_complete(self._accept_until_drained())
 
     def handle_quit_signal(self) -> None:
@@ -162,3 +164,4 @@ class Worker(ASGIWorker):  # type: ignore[misc]
         now = time.monotonic()
         for late in [each for each in self.connections if each.deadline < now]:
             late.drop()
+        self._collector.collect_if_due()
