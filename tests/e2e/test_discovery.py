@@ -137,12 +137,12 @@ def test_pools_and_queues_installed_later_are_picked_up(plane):
                 pod(gpu=16, select=by_class),
             ),
         ):
-            assert hears(plane, manifest).startswith("refused")
+            until_it_hears(plane, manifest, "refused")  # It warns while a new kind is listed.
             plane.apply(addition)
             until_it_hears(plane, manifest, "")
 
         queued = job(gpu=32, labels=QUEUED)
-        assert hears(plane, queued).startswith("refused")
+        until_it_hears(plane, queued, "refused")
         plane.apply(obj("kueue.x-k8s.io/v1beta2", "MultiKueueCluster", "worker"))
         until_it_hears(plane, queued, "MultiKueue may run it in another cluster")
     plane.kubectl(
