@@ -43,7 +43,8 @@ def scan(plane: ControlPlane) -> None:
 def exporter(plane: ControlPlane) -> None:
     address = f"127.0.0.1:{free_port()}"
     flags = ("--listen", address, "--interval", "2s", "--kubeconfig", plane.kubeconfig)
-    process = Process([PROGRAM, "report", "-A", *flags], plane.folder / "exporter.log")
+    command, log = [PROGRAM, "report", "-A", *flags], plane.folder / "exporter.log"
+    process = Process(command, log, env={"PYTHONMALLOC": "malloc"})  # as the chart runs it
     seen = {"0.0"}
 
     def has_finished_a_round() -> bool:

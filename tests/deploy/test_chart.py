@@ -209,6 +209,12 @@ def test_the_exporter_only_lists_and_the_webhook_gains_nothing_by_it():
     }
 
 
+def test_the_exporter_gets_the_allocator_that_keeps_its_memory_flat():
+    pods = [o["spec"]["template"]["spec"] for o in extras() if o["kind"] == "Deployment"]
+    (exporter,) = [c for pod in pods for c in pod["containers"] if c["name"] == "exporter"]
+    assert {"name": "PYTHONMALLOC", "value": "malloc"} in exporter["env"]
+
+
 def test_viewers_read_nodes_pools_classes_and_queues_and_nobodys_work():
     rights = granted(extras(), "students")
     assert {verb for verb, *_ in rights} == {"get", "list", "watch"}

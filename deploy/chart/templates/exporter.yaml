@@ -50,6 +50,9 @@ spec:
             - --listen=:{{ $exporter.port }}
             - --interval={{ $exporter.interval }}
             - --config=/etc/gpu-preflight/config/config.yaml
+          env:
+            # Python's own allocator keeps a whole MiB for one object that outlives a round.
+            - {name: PYTHONMALLOC, value: malloc}
           ports:
             - name: metrics
               containerPort: {{ $exporter.port }}
