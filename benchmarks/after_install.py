@@ -11,7 +11,7 @@ import urllib3
 
 from benchmarks import fleet
 from benchmarks.commands import PROGRAM
-from benchmarks.measure import peak_rss, pss, row, spread, timed
+from benchmarks.measure import peak_rss, row, spread, timed
 from webhook.sandbox.control_plane import ControlPlane
 from webhook.sandbox.process import Process, free_port, wait_for
 
@@ -57,17 +57,15 @@ def exporter(plane: ControlPlane) -> None:
         return False
 
     try:
-        peaks, resting = [], []
+        peaks = []
         for _ in range(ROUNDS):
             wait_for(has_finished_a_round, "a round of the exporter", 600, 0.5)
             peaks.append(peak_rss(process.popen.pid))
-            resting.append(pss(process.popen.pid))
     finally:
         process.kill()
     first, middle, last = peaks[0], peaks[ROUNDS // 2 - 1], peaks[-1]
     figures = (
-        f"{first:.0f}, {middle:.0f} and {last:.0f} MiB after rounds 1, {ROUNDS // 2} and {ROUNDS};"
-        f" {resting[-1]:.0f} MiB at rest"
+        f"{first:.0f}, {middle:.0f} and {last:.0f} MiB after rounds 1, {ROUNDS // 2} and {ROUNDS}"
     )
     measure = f"The exporter's peak memory over {ROUNDS} rounds (flat: 1.05x)"
     row(measure, figures, f"{last / first:.2f}x", last <= 1.05 * first)
