@@ -2,6 +2,7 @@
 
 import copy
 import cProfile
+import gc
 import random
 import tracemalloc
 from contextlib import suppress
@@ -84,6 +85,7 @@ def calls(manifest, cluster=WHERE):
 
 
 def peak(manifest):
+    gc.collect()  # Empties the free lists, whose objects would be reused uncounted.
     tracemalloc.start()
     try:
         review(manifest, WHERE)
