@@ -210,8 +210,8 @@ def test_the_exporter_only_lists_and_the_webhook_gains_nothing_by_it():
 
 
 def test_the_exporter_gets_the_allocator_that_keeps_its_memory_flat():
-    pods = [o["spec"]["template"]["spec"] for o in extras() if o["kind"] == "Deployment"]
-    (exporter,) = [c for pod in pods for c in pod["containers"] if c["name"] == "exporter"]
+    own = [o for o in extras() if o["metadata"]["name"] == f"{NAME}-exporter"]
+    (exporter,) = pod_spec(own)["containers"]
     assert {"name": "PYTHONMALLOC", "value": "malloc"} in exporter["env"]
 
 
