@@ -54,8 +54,9 @@ def replica(kubeconfig):
 @pytest.fixture(scope="module")
 def running(plane):
     install_crds(plane, [pool_api("v1")])
-    with replica(plane.kubeconfig) as both:
-        yield both
+    with replica(plane.kubeconfig) as (watcher, server):
+        wait_for(lambda: not watcher.doubts()[1], "every watch to run")
+        yield watcher, server
 
 
 @pytest.fixture(autouse=True)

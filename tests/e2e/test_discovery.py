@@ -1,6 +1,7 @@
 """Optional APIs: absent, installed later, and forbidden."""
 
 import json
+from itertools import product
 
 import pytest
 
@@ -100,7 +101,9 @@ def test_an_absent_api_is_no_doubt_and_a_forbidden_one_is(plane):
         until_it_hears(plane, pod(gpu=8), "refused")
 
 
-def test_pools_and_queues_installed_later_are_picked_up(plane):
+def test_pools_and_queues_installed_later_are_picked_up(plane, request):
+    added = "nodepools,computeclasses,machinedeployments,multikueueclusters"
+    request.addfinalizer(lambda: plane.kubectl("delete", added, "--all"))
     with LocalWebhook(plane, {"inventory": "complete"}) as webhook:
         webhook.register("Fail")
         install_crds(
@@ -145,9 +148,6 @@ def test_pools_and_queues_installed_later_are_picked_up(plane):
         until_it_hears(plane, queued, "refused")
         plane.apply(obj("kueue.x-k8s.io/v1beta2", "MultiKueueCluster", "worker"))
         until_it_hears(plane, queued, "MultiKueue may run it in another cluster")
-    plane.kubectl(
-        "delete", "nodepools,computeclasses,machinedeployments,multikueueclusters", "--all"
-    )
 
 
 def test_an_autoscaler_opens_the_inventory_and_a_clean_exit_does_not_close_it(plane):
@@ -204,3 +204,13 @@ def test_an_autoscalers_lease_in_any_namespace_shows_through_a_rule_for_its_name
         "--ignore-not-found",
     )
     wait_for(lambda: "the Cluster Autoscaler's Lease" in doubt(), "the Lease to show", 30)
+
+
+def test_a_kind_can_be_watched_as_soon_as_the_sandbox_has_installed_it(plane):
+    plurals = [f"fresh{i}s" for i in range(20)]
+    install_crds(
+        plane, [crd("new.example", each[:-1].title(), each, "v1", "v2") for each in plurals]
+    )
+    for plural, version in product(plurals, ("v1", "v2")):
+        # Like a watch, this gets a 429 while the API server's cache of the kind is cold.
+        assert plane.api.get(f"/apis/new.example/{version}/{plural}", resourceVersion=0)["kind"]

@@ -1,9 +1,12 @@
 """Minimal CRDs, so that a real API server stores other projects' kinds without their operators."""
 
 from collections.abc import Sequence
+from functools import partial
 
+from webhook.cluster.api import ApiError
 from webhook.decode.base import Json
 from webhook.sandbox.control_plane import ControlPlane
+from webhook.sandbox.process import wait_for
 
 
 def crd(group: str, kind: str, plural: str, *versions: str, namespaced: bool = True) -> Json:
@@ -28,6 +31,22 @@ def crd(group: str, kind: str, plural: str, *versions: str, namespaced: bool = T
 
 
 def install_crds(plane: ControlPlane, crds: Sequence[Json]) -> None:
+    """Returns once each kind can be watched, which is a moment after it is established."""
     plane.apply(*crds)
     names = [f"crd/{each['metadata']['name']}" for each in crds]
     plane.kubectl("wait", "--for=condition=Established", *names)
+    for spec in (each["spec"] for each in crds):
+        for version in spec["versions"]:
+            path = f"/apis/{spec['group']}/{version['name']}/{spec['names']['plural']}"
+            wait_for(partial(_is_cached, plane, path), path, every=0.005)
+
+
+def _is_cached(plane: ControlPlane, path: str) -> bool:
+    """The first request starts a kind's cache. Until it is full, a watch or this list gets 429."""
+    try:
+        plane.api.get(path, resourceVersion=0)
+    except ApiError as error:
+        if error.status not in (404, 429):
+            raise
+        return False
+    return True
