@@ -16,6 +16,7 @@ from typing import Any
 
 from flask import Flask, Response
 
+from webhook.server.gathering import Gathering
 from webhook.server.reviews.admission import Terms
 from webhook.server.reviews.budget import OutOfTime
 from webhook.server.reviews.handler import (
@@ -50,6 +51,7 @@ class Front:
         self._app = app
         self._handler: ReviewHandler | None = app.extensions.get("reviews")
         self._threads = ThreadPoolExecutor(threads, "review")
+        self._gathering = Gathering()
 
     async def __call__(
         self, scope: Message, receive: Receive, send: Send, tls: ssl.SSLObject
@@ -68,16 +70,14 @@ class Front:
         if not handler:
             await self._by_flask(scope, body, send, tls)
             return
-        # Under load, yielding has the waiting reviews judged in a row, while the processor's
-        # caches hold the judge and not the HTTP code.
-        await asyncio.sleep(0)
         reply = await self._review(handler, scope, body)
-        await asyncio.sleep(0)
+        await asyncio.sleep(0)  # The rest of the row is judged before any answer is sent.
         await _answer(reply, send)
 
     async def _review(self, handler: ReviewHandler, scope: Message, body: bytes) -> Reply:
+        row = await self._gathering.join()
         began, budget = time.monotonic(), budget_of(scope["query_string"])
-        backlog = handler.watcher.backlog()
+        backlog = row.backlog = row.backlog or handler.watcher.backlog()
         while backlog.kinds and time.monotonic() < began + budget * _CATCH_UP_SHARE:
             await asyncio.sleep(_CATCH_UP_STEP_SECONDS)
             backlog.refresh()
