@@ -12,7 +12,7 @@ _CALLER_GIVES = ("nodeSelector", "affinity", "tolerations")
 # With one of these, a step may be skipped, run no times, or fail without failing the workflow.
 _UNSURE_STEP = ("when", "withParam", "withSequence", "continueOn")
 # Task names joined by &&. Anything else picks among outcomes.
-_PLAIN_DEPENDS = re.compile(r"[\w\s&()-]*")
+_PLAIN_DEPENDS = r"[\w\s&()-]*"
 
 
 def steps(root: FieldPath) -> list[FieldPath]:
@@ -62,7 +62,7 @@ def _calls(
     """Each template that this one calls, and whether it always does."""
     tasks = template.each("dag.tasks.*")
     is_plain = not template.at("dag.target").value and all(
-        _PLAIN_DEPENDS.fullmatch(task.read("depends", str) or "") for task in tasks
+        re.fullmatch(_PLAIN_DEPENDS, task.read("depends", str) or "") for task in tasks
     )
     for step in (*template.each("steps.*.*"), *tasks):
         callee = templates.get(step.read("template", str) or "") or step.at("inline")

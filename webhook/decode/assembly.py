@@ -34,7 +34,7 @@ _PLACEMENT = (
     "priorityClassName",
 )
 _CONTAINERS = ("containers", "initContainers")
-_JVM_SIZE = re.compile(r"([0-9]{1,15})([kmgtp]?)(b?)")
+_JVM_SIZE = r"([0-9]{1,15})([kmgtp]?)(b?)"
 _LONGEST_PATCH = 16 * 1024
 
 
@@ -177,7 +177,7 @@ def _sum(shares: list[FieldPath]) -> FieldPath:
 
 def _jvm_size(size: object) -> str | None:
     """`512m` is MiB, as is a bare number."""
-    parts = _JVM_SIZE.fullmatch(str(size).strip().lower())
+    parts = re.fullmatch(_JVM_SIZE, str(size).strip().lower())
     if not parts:
         return None
     number, unit, in_bytes = parts.groups()

@@ -38,7 +38,7 @@ _LARGEST = 2 * 2**20
 _TEMPLATE = "it is only a template, and what uses it may override this"
 _OPTIONAL = "that part of it may never be run"
 # The fields of a pod that decide where it can run.
-_DECIDING = re.compile(r"\.(limits\[|requests\[|nodeSelector\[|affinity|resourceClaims)")
+_DECIDING = r"\.(limits\[|requests\[|nodeSelector\[|affinity|resourceClaims)"
 
 
 class Reading:
@@ -205,7 +205,7 @@ def _contributors(
     roots = {
         source.partition(").")[0] + ")"
         for field, source in sources.items()
-        if source.startswith("(") and _DECIDING.search(field)
+        if source.startswith("(") and re.search(_DECIDING, field)
     }
     found = (reference.found for reference in references)
     runtimes = (each for each in found if isinstance(each, Runtime) and each.root in roots)

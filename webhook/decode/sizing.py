@@ -22,7 +22,7 @@ from webhook.model.workload import Gang, Member, PodSet, Rollout, Runtime, Workl
 Sizer = Callable[[Workload, FieldPath, list[FieldPath]], Workload]
 
 # No field says that an MPIJob is elastic. Its launcher then finds the workers as they come.
-_ELASTIC_LAUNCHER = re.compile(r"--min-np|--min-num-proc|--host-discovery-script|discover_hosts")
+_ELASTIC_LAUNCHER = r"--min-np|--min-num-proc|--host-discovery-script|discover_hosts"
 
 
 def _replicas(workload: Workload, root: FieldPath, items: list[FieldPath]) -> Workload:
@@ -170,7 +170,7 @@ def _is_elastic_mpi(root: FieldPath) -> bool:
     containers = root.each("spec.mpiReplicaSpecs.*.template.spec.containers.*")
     paths = ("command.*", "args.*", "env.*.value")
     words = (word.value for each in containers for path in paths for word in each.each(path))
-    return any(isinstance(word, str) and _ELASTIC_LAUNCHER.search(word) for word in words)
+    return any(isinstance(word, str) and re.search(_ELASTIC_LAUNCHER, word) for word in words)
 
 
 def _ray(workload: Workload, root: FieldPath, items: list[FieldPath]) -> Workload:

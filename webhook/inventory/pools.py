@@ -17,7 +17,7 @@ from webhook.state import ClusterState
 
 # Such as alpha.eksctl.io/nodegroup-name, and kops.k8s.io/instancegroup.
 _FINISHING = implementing(Platform.finish_node)
-_POOL_LABEL = re.compile(r"(.*[/.])?((node|agent|instance)[-_]?(pool|group)|pool)([-_]?(name|id))?")
+_POOL_LABEL = r"(.*[/.])?((node|agent|instance)[-_]?(pool|group)|pool)([-_]?(name|id))?"
 
 
 def all_pools(state: ClusterState, config: Config) -> list[Pool]:
@@ -97,7 +97,7 @@ def _bounded(node: Node, pool: settings.Pool) -> Node:
 def _with_member_labels(pool: Pool) -> Pool:
     """A label that names a pool shows membership. One that names a model doesn't."""
     stated = pool.shapes[0].labels.items() if pool.shapes else ()
-    own = [(k, v) for k, v in stated if k == pool.requested_by or _POOL_LABEL.fullmatch(k)]
+    own = [(k, v) for k, v in stated if k == pool.requested_by or re.fullmatch(_POOL_LABEL, k)]
     return replace(pool, member_labels=tuple(own))
 
 

@@ -74,7 +74,9 @@ def decide(
         return Decision(new.subject, mode, invalid, skipped)
 
     found = _find(new, inventory, context)
-    earlier = {each.identity for each in _find(old, inventory, context)} if old and found else ()
+    if not found:
+        return Decision(new.subject, mode, invalid)
+    earlier = {each.identity for each in _find(old, inventory, context)} if old else ()
     kept: list[tuple[_Found, Judged]] = []
     for each in found:
         judged = _weigh(each, new, inventory, context, is_old=each.identity in earlier)

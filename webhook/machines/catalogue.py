@@ -1,6 +1,5 @@
 """The built-in table of machine types, read only once a cloud shows."""
 
-import csv
 import os
 from collections.abc import Iterable
 from functools import cache
@@ -33,6 +32,8 @@ class Machine(Struct, frozen=True):
 
 
 def read_table(path: str | os.PathLike[str] = TABLE, cloud: str = "") -> list[MachineType]:
+    import csv
+
     names = {field.name: field.encode_name for field in msgspec.structs.fields(MachineType)}
     with open(path, encoding="utf-8-sig", newline="") as file:
         wanted = (row for row in csv.DictReader(file) if cloud in ("", row["cloud"]))

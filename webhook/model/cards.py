@@ -26,7 +26,7 @@ _MEMORY = {
     268: "b300 gb300",
 }
 _MODELS = {model: memory for memory, models in _MEMORY.items() for model in models.split()}
-_PROFILE = re.compile(r"mig-\d+g\.(\d+)gb")
+_PROFILE = r"mig-\d+g\.(\d+)gb"
 
 
 class Card(Struct, frozen=True):
@@ -47,5 +47,5 @@ def card_named(value: str) -> Card:
 
 def profile_memory(resource: str) -> int:
     """The GB of a MIG profile, or 0 for any other name."""
-    profile = _PROFILE.search(resource)
+    profile = re.search(_PROFILE, resource)
     return int(profile[1][:6]) if profile else 0

@@ -9,20 +9,20 @@ from webhook.platforms.scale_ups import Outlook, mentions
 FAILED = "Failed to schedule pod"
 NO_CAPACITY = "InsufficientCapacityError"
 
-_AT_ITS_LIMIT = re.compile(r"exceed limits|limits have been exhausted")
-_ONLY_THE_OFFERING = re.compile(r"has the required offering|resources, had a required offering")
-_NO_TYPE = re.compile(r"no instance type|filtered out all|incompatible requirements")
+_AT_ITS_LIMIT = r"exceed limits|limits have been exhausted"
+_ONLY_THE_OFFERING = r"has the required offering|resources, had a required offering"
+_NO_TYPE = r"no instance type|filtered out all|incompatible requirements"
 
 
 def failure(message: str, pools: Collection[str]) -> Outlook | None:
     """A limit is reported before the pool is tried, so it counts only for one that could fit."""
     clauses = message.split("; ")
-    limited = [clause for clause in clauses if _AT_ITS_LIMIT.search(clause)]
+    limited = [clause for clause in clauses if re.search(_AT_ITS_LIMIT, clause)]
     if any(mentions(clause, pool) for clause in limited for pool in pools):
         return scale_ups.LIMITS
-    if _ONLY_THE_OFFERING.search(message):
+    if re.search(_ONLY_THE_OFFERING, message):
         return scale_ups.NOT_ON_OFFER
-    if _NO_TYPE.search(message):
+    if re.search(_NO_TYPE, message):
         return scale_ups.NO_MACHINE
     return scale_ups.LIMITS if limited and not pools else None
 
