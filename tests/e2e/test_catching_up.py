@@ -55,7 +55,7 @@ def replica(kubeconfig):
 def running(plane):
     install_crds(plane, [pool_api("v1")])
     with replica(plane.kubeconfig) as (watcher, server):
-        wait_for(lambda: not watcher.doubts()[1], "every watch to run")
+        wait_for(lambda: not watcher.backlog().interrupted, "every watch to run")
         yield watcher, server
 
 
@@ -201,10 +201,13 @@ def test_a_broken_watch_is_doubt_at_once_and_until_it_has_what_it_missed(plane):
         wait_for(lambda: watcher.errors["nodes"], "the watch to fail")
         plane.api.send("POST", "/api/v1/nodes", node("missed", gpu=20))
         assert "the watch of nodes is interrupted" in server.hears(pod(gpu=20))
+        on_arrival = watcher.backlog()
         network.ports, heard = [plane.port], set()
         wait_for(lambda: heard.add(server.hears(pod(gpu=20))) or "" in heard, "it", every=0.001)
         assert "refused" not in heard
         wait_for(lambda: server.hears(IMPOSSIBLE) == "refused", "refusals to resume")
+        # For a review that is judged only now, the recovery says nothing of what it had missed.
+        assert watcher.doubts(on_arrival)[0] == "the watch of nodes is interrupted"
 
 
 def test_the_kinds_that_a_cluster_lacks_share_one_request_for_discovery(plane, monkeypatch):

@@ -56,6 +56,8 @@ class Backlog:
         self._progress = progress
         self._moment = moment
         self.kinds = progress.behind(moment)
+        # The kinds that no watch was following, so that what they had missed isn't known.
+        self.interrupted: dict[Source[Any], str] = {}
 
     def refresh(self) -> None:
         self.kinds &= self._progress.behind(self._moment)

@@ -7,7 +7,7 @@ import socket
 import threading
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -125,15 +125,19 @@ class Watcher:
 
     def backlog(self) -> Backlog:
         """The kinds with events that have reached us, and are not in the inventory yet."""
-        return self._progress.backlog()
+        # In this order: a watch that recovers turns busy first, so it is seen as one or the other.
+        interrupted = self._interrupted.copy()
+        backlog = self._progress.backlog()
+        backlog.interrupted = interrupted
+        return backlog
 
-    def doubts(self, behind: Collection[Source[Any]] = ()) -> tuple[str, Doubts]:
+    def doubts(self, backlog: Backlog) -> tuple[str, Doubts]:
         """Why nothing can be refused, if so; and the kinds that no refusal may rest on.
 
-        `behind` is what remains of a backlog. Call this before reading the inventory.
+        `backlog` is from when the review had arrived. Call this before reading the inventory.
         """
-        doubts = self._interrupted.copy()
-        for source in behind:
+        doubts = backlog.interrupted | self._interrupted
+        for source in backlog.kinds:
             doubts.setdefault(source, f"the latest changes to {source.name} have not been read yet")
         stale = doubts.get(NODES) or doubts.get(NAMESPACES) or ""
         if departed := self._departures.doubt:
@@ -249,6 +253,7 @@ class Watcher:
                 is_settled = True
                 if wait_for_read(sock, _SETTLING_SECONDS):
                     return
+            self._progress.begin(source)
             self._interrupted.pop(source, None)
             self._progress.idle(source, sock, since, seconds)
 

@@ -43,6 +43,7 @@ _CATCH_UP_STEP_SECONDS = 0.001
 # A thread stops itself at the deadline, unless it is blocked. Then we answer without it.
 _GIVE_UP_FACTOR = 1.5
 LINGER_SECONDS = 2
+_CLOSE = (b"connection", b"close")
 _CUT_OFF = text("the body was cut off", 400)
 
 
@@ -52,6 +53,7 @@ class Front:
         self._handler: ReviewHandler | None = app.extensions.get("reviews")
         self._threads = ThreadPoolExecutor(threads, "review")
         self._gathering = Gathering()
+        self.is_draining = False
 
     async def __call__(
         self, scope: Message, receive: Receive, send: Send, tls: ssl.SSLObject
@@ -72,7 +74,7 @@ class Front:
             return
         reply = await self._review(handler, scope, body)
         await asyncio.sleep(0)  # The rest of the row is judged before any answer is sent.
-        await _answer(reply, send)
+        await _answer(reply, send, last=self.is_draining)
 
     async def _review(self, handler: ReviewHandler, scope: Message, body: bytes) -> Reply:
         row = await self._gathering.join()
@@ -83,7 +85,7 @@ class Front:
             backlog.refresh()
         if backlog.kinds:
             handler.metrics.behind.inc()
-        stale, doubts = handler.watcher.doubts(backlog.kinds)
+        stale, doubts = handler.watcher.doubts(backlog)
 
         route, deadline = scope["path"], began + budget
         if len(body) < _LARGE_BYTES:
@@ -120,6 +122,8 @@ class Front:
                 environ[key if key == "CONTENT_TYPE" else f"HTTP_{key}"] = value.decode("latin-1")
         response = Response.from_app(self._app, environ, buffered=True)
         headers = [(k.encode("latin-1"), v.encode("latin-1")) for k, v in response.headers]
+        if self.is_draining:
+            headers.append(_CLOSE)
         status = response.status_code
         await send({"type": "http.response.start", "status": status, "headers": headers})
         await send({"type": "http.response.body", "body": response.get_data()})
@@ -152,7 +156,7 @@ async def _read(scope: Message, receive: Receive, send: Send) -> bytes | None:
 async def _answer(reply: Reply, send: Send, *, last: bool = False) -> None:
     headers = [(b"content-type", reply.content_type), (b"content-length", b"%d" % len(reply.body))]
     if last:
-        headers.append((b"connection", b"close"))
+        headers.append(_CLOSE)
     await send({"type": "http.response.start", "status": reply.status, "headers": headers})
     await send({"type": "http.response.body", "body": reply.body})
 

@@ -109,6 +109,13 @@ class Worker(ASGIWorker):  # type: ignore[misc]
         self._collector = Collector()
         self.loop.run_until_complete(self._accept_until_drained())
 
+    def handle_exit_signal(self) -> None:
+        """Every answer now ends its connection, which moves the API server to another replica.
+
+        Leaving the Service does not: open connections outlive that.
+        """
+        self.front.is_draining = True
+
     def handle_quit_signal(self) -> None:
         """Unlike SIGTERM, this finishes no calls."""
         self.alive = False
@@ -119,13 +126,13 @@ class Worker(ASGIWorker):  # type: ignore[misc]
         for listener in listeners:
             listener.setblocking(False)
             self.loop.add_reader(listener, self._accept, listener)
-        while self.alive and self.ppid == os.getppid():
+        while self.alive and not self.front.is_draining and self.ppid == os.getppid():
             await self._tick()
 
-        # Every answer now closes its connection, which moves the API server to another replica.
-        # Leaving the Service does not: open connections outlive that.
-        self.alive = False
         drained_at = time.monotonic() + self.app.drain_seconds
+        # Once it is not alive, gunicorn also closes a connection that it has just said it keeps.
+        await self._tick()
+        self.alive = False
         while time.monotonic() < drained_at:
             await self._tick()
 
