@@ -91,6 +91,9 @@ def test_the_demo_serves_refuses_reports_and_leaves_nothing_behind(
     installed, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
     demo = Process([installed / "gpu-preflight", "demo", "--keep"], tmp_path / "demo.log")
     try:
         demo.wait_until(lambda: "tail -f" in demo.log.read_text(), "the demo", 240)
@@ -135,7 +138,7 @@ def test_the_demo_serves_refuses_reports_and_leaves_nothing_behind(
         demo.popen.send_signal(signal.SIGINT)
         assert demo.popen.wait(60) == 0
         wait_for(lambda: not any(map(is_running, started)), "the demo's processes to end", 10)
-        assert not kubeconfig.parent.exists()
+        assert list(scratch.iterdir()) == []
     finally:
         demo.kill()
 

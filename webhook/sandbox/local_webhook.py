@@ -54,7 +54,8 @@ class LocalWebhook:
             *("--tls-cert", certificate, "--tls-key", key, "--config", config),
             *("--kubeconfig", self._kubeconfig, *self._flags),
         ]
-        self.process = Process(command, folder / f"{self.name}.log", stdout=self.decision_log)
+        env = {"TMPDIR": str(folder.absolute())}  # It gets killed, and so can't clean up.
+        self.process = Process(command, folder / f"{self.name}.log", self.decision_log, env)
 
     def __enter__(self) -> Self:
         self.start()
